@@ -1,0 +1,35 @@
+"""The 14 weather conditions of the MeFormer paper, and the coarser names built on them."""
+
+CONDITIONS = (
+    "blizzard",
+    "clear",
+    "clearing",
+    "cloudy",
+    "extrasunny",
+    "foggy",
+    "neutral",
+    "overcast",
+    "rain",
+    "smog",
+    "snow",
+    "snowlight",
+    "thunder",
+    "frozen",
+)
+
+# Real photos mostly carry labels no finer than these. A family's first member is its usual one.
+FAMILIES = {
+    "sunny": ("clear", "extrasunny"),
+    "cloudy": ("cloudy", "overcast", "neutral"),
+    "fog": ("foggy", "smog"),
+    "rain": ("rain", "clearing"),
+    "wintry": ("snow", "snowlight", "blizzard", "frozen"),
+    "thunder": ("thunder",),
+}
+
+# What a restorer can take out, in the order of its outputs, and the conditions that show as each.
+REMOVABLE = {
+    "rain": ("rain",),
+    "snow": ("snow", "snowlight", "blizzard"),
+    "fog": ("foggy", "smog"),
+}

@@ -1,0 +1,74 @@
+"""Pixel arrays.
+
+Everywhere in this project an array is height x width x channel, in RGB order. Integers use their
+type's whole range and floats lie in 0..1.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Pixels = NDArray[Any]
+
+
+def full_scale(dtype: DTypeLike) -> int:
+    """The value of white."""
+    kind = np.dtype(dtype)
+    return 1 if kind.kind == "f" else 256**kind.itemsize - 1
+
+
+def to_float(pixels: Pixels) -> Pixels:
+    """A new float32 array in 0..1."""
+    return np.multiply(pixels, np.float32(1 / full_scale(pixels.dtype)), dtype=np.float32)
+
+
+def from_float(values: Pixels, dtype: DTypeLike) -> Pixels:
+    """Clip to 0..1 and round to `dtype`."""
+    values = values.clip(0, 1)
+    if np.dtype(dtype).kind != "f":
+        values *= full_scale(dtype)
+        values += 0.5
+    return values.astype(dtype, copy=False)
+
+
+def resize(pixels: Pixels, height: int, width: int) -> Pixels:
+    """Average when shrinking, so that fine detail does not alias; interpolate when growing."""
+    # OpenCV averages by exactly two several times faster than by any other factor.
+    while pixels.shape[0] >= 4 * height and pixels.shape[1] >= 4 * width:
+        rows, columns = pixels.shape[0] // 2, pixels.shape[1] // 2
+        even = pixels[: 2 * rows, : 2 * columns]
+        pixels = cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA)
+    grows = height * width > pixels.shape[0] * pixels.shape[1]
+    method = cv2.INTER_LINEAR if grows else cv2.INTER_AREA
+    return cv2.resize(pixels, (width, height), interpolation=method)
+
+
+def shrink_to(pixels: Pixels, longest: int) -> Pixels:
+    """Keep the shape, with no side above `longest`."""
+    factor = longest / max(pixels.shape[:2])
+    if factor >= 1:
+        return pixels
+    height, width = (max(1, round(side * factor)) for side in pixels.shape[:2])
+    return resize(pixels, height, width)
+
+
+def to_batch(pictures: Sequence[Pixels]) -> Pixels:
+    """Equal-sized pictures as a network takes them: float32, batch x channel x height x width."""
+    return to_float(np.array([picture.transpose(2, 0, 1) for picture in pictures]))
+
+
+def from_planes(planes: Pixels) -> Pixels:
+    """One channel x height x width result of a network, as a picture."""
+    return cv2.merge(list(planes))
+
+
+def luminance(rgb: Pixels) -> Pixels:
+    return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+
+
+def spread(plane: Pixels) -> Pixels:
+    """A plane repeated over three channels. Far quicker in use than numpy's broadcasting."""
+    return cv2.merge([plane] * 3)

@@ -1,0 +1,24 @@
+"""What a camera and its software do to a picture."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from weatherglass.media.pixels import Pixels, spread
+
+
+def add_grain(scene: Pixels, sigma: float, rng: Generator) -> Pixels:
+    grain = rng.standard_normal(scene.shape[:2], dtype=np.float32) * float(sigma)
+    return (scene + spread(grain)).clip(0, 1)
+
+
+def sharpen(values: Pixels, amount: float) -> Pixels:
+    """An unsharp mask, which rings small bright things with dark. A negative amount softens."""
+    return cv2.addWeighted(values, 1 + amount, cv2.GaussianBlur(values, (5, 5), 1), -amount, 0)
+
+
+def compress(rgb: Pixels, quality: int) -> Pixels:
+    """A uint8 picture after a trip through JPEG."""
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    _, data = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return cv2.imdecode(data, cv2.IMREAD_COLOR_RGB)
