@@ -1,0 +1,55 @@
+"""One call for each verb. The shipped models load on first use and stay loaded."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import overload
+
+from PIL import Image
+
+from weatherglass.inference.estimator import Estimator, Report
+from weatherglass.inference.restorer import AUTO, Remove, Restorer
+from weatherglass.media.pictures import ImageSource, Source, read
+from weatherglass.media.pixels import Pixels
+from weatherglass.rendering.pictures import read_depth, render_picture
+
+Weather = Mapping[str, float]
+
+_shipped_estimator = cache(Estimator.load)
+_shipped_restorer = cache(Restorer.load)
+
+
+def estimate(image: Source) -> Report:
+    """The weather in a path, the bytes of a file, a PIL image or an RGB array."""
+    return _shipped_estimator().estimate(image)
+
+
+@overload
+def restore(image: Pixels, remove: Remove = ..., strength: float = ...) -> Pixels: ...
+@overload
+def restore(image: ImageSource, remove: Remove = ..., strength: float = ...) -> Image.Image: ...
+def restore(image: Source, remove: Remove = AUTO, strength: float = 1) -> Pixels | Image.Image:
+    """The picture without its rain, snow and fog: an array for an array, else a PIL image.
+
+    `remove` is "auto", for whatever is found, or names such as "rain,fog". A `strength` under 1
+    blends the result with the original.
+    """
+    return _shipped_restorer().restore(image, remove, strength)
+
+
+@overload
+def render(
+    image: Pixels, weather: Weather, seed: int | None = ..., depth: Source | None = ...
+) -> Pixels: ...
+@overload
+def render(
+    image: ImageSource, weather: Weather, seed: int | None = ..., depth: Source | None = ...
+) -> Image.Image: ...
+def render(
+    image: Source, weather: Weather, seed: int | None = None, depth: Source | None = None
+) -> Pixels | Image.Image:
+    """The picture in weather such as `{"rain": 0.6}`: an array for an array, else a PIL image.
+
+    The same `seed` gives the same picture. `depth` is a grey picture, brighter where farther.
+    """
+    distances = None if depth is None else read_depth(depth)
+    return render_picture(read(image), weather, seed, distances).like(image)

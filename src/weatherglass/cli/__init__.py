@@ -1,0 +1,44 @@
+"""The `weatherglass` command: parse, call, print."""
+
+import sys
+import warnings
+
+import typer
+from PIL import Image
+
+from weatherglass.cli import demo, estimate, evaluate, pictures, training
+from weatherglass.cli.common import INPUT_FAILED, WRONG_CALL, complain
+from weatherglass.errors import WeatherglassError
+
+MOST_PIXELS = 300_000_000
+
+app = typer.Typer(
+    help="Estimate, remove and render the weather in pictures.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    demo.demo,
+    estimate.estimate,
+    pictures.restore,
+    pictures.render,
+    training.train,
+    training.pack,
+    training.export,
+):
+    app.command()(command)
+app.add_typer(evaluate.app, name="evaluate")
+
+
+def main() -> None:
+    Image.MAX_IMAGE_PIXELS = MOST_PIXELS // 2  # Pillow warns at this, and refuses at twice this
+    warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+    try:
+        app(prog_name="weatherglass")
+    except WeatherglassError as error:
+        complain(str(error))
+        sys.exit(WRONG_CALL)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(INPUT_FAILED)

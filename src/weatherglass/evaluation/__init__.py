@@ -1,0 +1,1 @@
+"""Scores, label tables and plots. Needs the `eval` extra."""

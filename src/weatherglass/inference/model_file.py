@@ -1,0 +1,97 @@
+"""A model is one ONNX file whose metadata says how to use it."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import onnxruntime
+
+from weatherglass.errors import ModelError, WeatherglassError, unknown_name
+from weatherglass.media.pixels import Pixels
+
+FORMAT_VERSION = 1
+METADATA_KEY = "weatherglass"
+DEFAULT = "default"
+SHIPPED = {"estimate": {DEFAULT: "estimator.onnx"}, "restore": {DEFAULT: "restorer.onnx"}}
+DEVICES = ("auto", "cpu", "cuda")
+
+ModelName = str | os.PathLike[str]
+Device = Literal["auto", "cpu", "cuda"]
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """Every picture input is float32 RGB in 0..1, batch x channel x height x width."""
+
+    task: str
+    labels: list[str]
+    view_side: int  # a whole picture is squeezed into a square of this side
+    size_multiple: int = 1  # of a tile's sides
+    tile_margin: int = 0  # the context that a tile needs on each side
+    networks: dict[str, dict[str, Any]] = field(default_factory=dict)  # to train on from here
+    format: int = FORMAT_VERSION
+
+    def to_metadata(self) -> dict[str, str]:
+        return {METADATA_KEY: json.dumps(asdict(self))}
+
+    @classmethod
+    def from_metadata(cls, metadata: dict[str, str], name: ModelName) -> "ModelInfo":
+        try:
+            fields = json.loads(metadata[METADATA_KEY])
+            if fields["format"] <= FORMAT_VERSION:
+                return cls(**fields)
+        except (KeyError, TypeError, ValueError) as error:
+            raise ModelError(f"{name} was not written by `weatherglass export`") from error
+        raise ModelError(f"{name} is in a newer format ({fields['format']}): upgrade weatherglass")
+
+
+def locate(name: ModelName, task: str) -> Path:
+    """The file of a shipped model, or the path given."""
+    if name in SHIPPED[task]:
+        return Path(__file__).parents[1] / "weights" / SHIPPED[task][str(name)]
+    if not Path(name).is_file():
+        raise ModelError(
+            f"{name} is neither a file nor a shipped model ({', '.join(SHIPPED[task])})"
+        )
+    return Path(name)
+
+
+class Model:
+    """A loaded model. Many threads may run it at once."""
+
+    def __init__(
+        self, name: ModelName, task: str, device: Device = "auto", threads: int | None = None
+    ) -> None:
+        path, providers = locate(name, task), _providers(device)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads or 0
+        options.log_severity_level = 3
+        # Idle threads would otherwise spin on the cores that decode the next picture.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            self._session = onnxruntime.InferenceSession(path.read_bytes(), options, providers)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise ModelError(f"{name} is damaged, or is no ONNX model") from error
+        if device == "cuda" and providers[0] not in self._session.get_providers():
+            raise WeatherglassError("CUDA did not start: check the NVIDIA driver, CUDA and cuDNN")
+        self.info = ModelInfo.from_metadata(self._session.get_modelmeta().custom_metadata_map, name)
+        if self.info.task != task:
+            raise ModelError(f"{name} is a model for {self.info.task}, not for {task}")
+
+    def run(self, outputs: list[str] | None, **inputs: Pixels) -> list[Pixels]:
+        return self._session.run(outputs, inputs)
+
+
+def _providers(device: Device) -> list[str]:
+    if device not in DEVICES:
+        raise unknown_name("device", device, DEVICES)
+    cpu, cuda = "CPUExecutionProvider", "CUDAExecutionProvider"
+    if device != "cpu" and cuda in onnxruntime.get_available_providers():
+        return [cuda, cpu]
+    if device == "cuda":
+        raise WeatherglassError(
+            "CUDA needs another runtime: pip uninstall onnxruntime && pip install onnxruntime-gpu"
+        )
+    return [cpu]

@@ -1,0 +1,150 @@
+"""Taking rain, snow and fog out of a picture, and leaving alone one that has none.
+
+The scout looks at small views and says what is there. The cleaner removes particles tile by tile.
+Fog is undone last, from the scout's maps of a thumbnail.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Self, overload
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from weatherglass.conditions import REMOVABLE
+from weatherglass.errors import check_strength, unknown_name
+from weatherglass.inference.model_file import DEFAULT, Device, Model, ModelName
+from weatherglass.inference.tiling import in_bands, in_tiles
+from weatherglass.media.pictures import ImageSource, Picture, Source, read
+from weatherglass.media.pixels import Pixels, from_planes, resize, spread, to_batch, to_float
+from weatherglass.rendering.air import unveil
+
+AUTO = "auto"
+PARTICLES = ("rain", "snow")
+FOUND_FROM = 0.5  # probability
+SMALLEST_JUDGED_PX = 48  # a smaller picture holds too little to say what is weather
+# A large photo's particles are wider than any that the cleaner knows, so it also works on copies,
+# each this much smaller than the last, until one is no longer than LONGEST_SCALE_PX.
+SCALE_STEP, LONGEST_SCALE_PX = 3, 1700
+LEAST_VIEW_PX = 32
+
+Remove = str | Iterable[str]
+
+
+@dataclass(frozen=True)
+class Restoration:
+    picture: Picture
+    removed: list[str]
+
+
+def parse_remove(remove: Remove) -> list[str] | None:
+    """The names in `"rain,fog"` or `["rain", "fog"]`; None for `"auto"`."""
+    given = [
+        name.strip().lower() for name in (remove.split(",") if isinstance(remove, str) else remove)
+    ]
+    if given == [AUTO]:
+        return None
+    for name in given:
+        if name not in REMOVABLE:
+            raise unknown_name("weather to remove", name, REMOVABLE)
+    return given
+
+
+class Restorer:
+    """Load once, then call from any number of threads."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        multiple = model.info.size_multiple
+        self._idle = {
+            "views": np.zeros((1, 3, LEAST_VIEW_PX, LEAST_VIEW_PX), np.float32),
+            "tile": np.zeros((1, 3, multiple, multiple), np.float32),
+            "remove": np.zeros((1, len(PARTICLES)), np.float32),
+        }
+
+    @classmethod
+    def load(
+        cls, model: ModelName = DEFAULT, device: Device = "auto", threads: int | None = None
+    ) -> Self:
+        return cls(Model(model, "restore", device, threads))
+
+    @overload
+    def restore(self, image: Pixels, remove: Remove = ..., strength: float = ...) -> Pixels: ...
+    @overload
+    def restore(
+        self, image: ImageSource, remove: Remove = ..., strength: float = ...
+    ) -> Image.Image: ...
+    def restore(
+        self, image: Source, remove: Remove = AUTO, strength: float = 1
+    ) -> Pixels | Image.Image:
+        """An array of the same shape and type for an array; otherwise a PIL image."""
+        return self.restore_picture(read(image), remove, strength).picture.like(image)
+
+    __call__ = restore
+
+    def restore_picture(
+        self, picture: Picture, remove: Remove = AUTO, strength: float = 1
+    ) -> Restoration:
+        """What `remove` names is removed without asking whether it is there."""
+        ordered = parse_remove(remove)
+        check_strength("strength", strength)
+        rgb = picture.rgb
+        if not strength or (ordered is None and min(rgb.shape[:2]) < SMALLEST_JUDGED_PX):
+            return Restoration(picture, [])
+
+        removed: set[str] = set()
+        coarsest = math.ceil(math.log(max(max(rgb.shape[:2]) / LONGEST_SCALE_PX, 1), SCALE_STEP))
+        for level in range(coarsest, -1, -1):
+            height, width = (math.ceil(side / SCALE_STEP**level) for side in rgb.shape[:2])
+            small = resize(rgb, height, width) if level else rgb
+            kinds = self._particles_in(small) if ordered is None else set(ordered) & set(PARTICLES)
+            if kinds:
+                cleaned = self._clean(small, kinds)
+                rgb = (
+                    in_bands(np.add, rgb, to_float(cleaned) - to_float(small)) if level else cleaned
+                )
+                removed |= kinds
+
+        if ordered is None or "fog" in ordered:
+            outputs = ["presence", "transmission", "airlight", "linearity"]
+            presence, transmission, airlight, linearity = self._run(
+                outputs, views=to_batch([self._thumbnail(rgb)])
+            )
+            if ordered or presence[0, -1] >= FOUND_FROM:
+                undo = partial(unveil, linearity=linearity.item())
+                rgb = in_bands(undo, rgb, spread(transmission[0, 0]), from_planes(airlight[0]))
+                removed.add("fog")
+
+        if removed and strength < 1:
+            rgb = cv2.addWeighted(rgb, strength, picture.rgb, 1 - strength, 0)
+        return Restoration(picture.with_rgb(rgb), [name for name in REMOVABLE if name in removed])
+
+    def _particles_in(self, rgb: Pixels) -> set[str]:
+        chances = self._run(["presence"], views=to_batch(self._views(rgb)))[0][:, : len(PARTICLES)]
+        return {kind for kind, c in zip(PARTICLES, chances.mean(0), strict=True) if c >= FOUND_FROM}
+
+    def _views(self, rgb: Pixels) -> list[Pixels]:
+        """The whole picture, then crops at full size, where thin streaks still show."""
+        side = self._model.info.view_side
+        spare_rows, spare_columns = (max(length - side, 0) for length in rgb.shape[:2])
+        places = ((0.15, 0.15), (0.3, 0.85), (0.7, 0.4))
+        corners = dict.fromkeys((int(spare_rows * y), int(spare_columns * x)) for y, x in places)
+        crops = (rgb[top : top + side, left : left + side] for top, left in corners)
+        return [self._thumbnail(view) for view in (rgb, *crops)]
+
+    def _thumbnail(self, rgb: Pixels) -> Pixels:
+        return resize(rgb, self._model.info.view_side, self._model.info.view_side)
+
+    def _clean(self, rgb: Pixels, kinds: set[str]) -> Pixels:
+        remove = np.array([[kind in kinds for kind in PARTICLES]], np.float32)
+
+        def run(tile: Pixels) -> Pixels:
+            return from_planes(self._run(["cleaned"], tile=to_batch([tile]), remove=remove)[0][0])
+
+        return in_tiles(run, rgb, self._model.info.size_multiple, self._model.info.tile_margin)
+
+    def _run(self, outputs: list[str], **inputs: Pixels) -> list[Pixels]:
+        return self._model.run(outputs, **(self._idle | inputs))

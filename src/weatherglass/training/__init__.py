@@ -1,0 +1,1 @@
+"""Recipes, training data, one loop for every task, and export. Needs the `train` extra."""

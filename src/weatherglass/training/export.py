@@ -1,0 +1,163 @@
+"""Trained networks as one ONNX file, checked against PyTorch before it is written."""
+
+import logging
+import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxscript.optimizer
+import torch
+from torch import Tensor, nn
+
+from weatherglass.conditions import CONDITIONS, REMOVABLE
+from weatherglass.errors import ModelError
+from weatherglass.inference.model_file import DEFAULT, Model, ModelInfo
+from weatherglass.media.files import write_whole
+from weatherglass.networks.cleaner import Cleaner
+from weatherglass.networks.meformer import MeFormer
+from weatherglass.networks.scout import SIDE_MULTIPLE, Scout
+from weatherglass.training.weights import PARTS, Weights, model_task, read_weights
+
+TOLERANCE = 1e-3  # a quarter of an 8-bit level
+# Batch, then height and width in multiples. The first is traced; all are checked.
+SIZES = ((2, 3, 5), (1, 1, 1), (1, 7, 7), (3, 9, 4))
+
+
+class EstimatorGraph(nn.Module):
+    outputs = ("probability", "strength", "uncertainty")
+
+    def __init__(self, estimator: MeFormer) -> None:
+        super().__init__()
+        self.estimator = estimator
+
+    def forward(self, views: Tensor) -> tuple[Tensor, ...]:
+        return self.estimator.report(views)
+
+    def info(self, networks: dict[str, dict]) -> ModelInfo:
+        return ModelInfo(
+            "estimate", list(CONDITIONS), self.estimator.settings.side, networks=networks
+        )
+
+    def example(self, batch: int, height: int, width: int) -> dict[str, Tensor]:
+        return {"views": torch.rand(batch, 3, 32 * height + 3, 32 * width)}
+
+
+class RestorerGraph(nn.Module):
+    """Two independent halves in one graph. A caller gives the idle half the least it accepts."""
+
+    outputs = ("presence", "transmission", "airlight", "linearity", "cleaned")
+
+    def __init__(self, scout: Scout, cleaner: Cleaner) -> None:
+        super().__init__()
+        self.scout, self.cleaner = scout, cleaner
+
+    def forward(self, views: Tensor, tile: Tensor, remove: Tensor) -> tuple[Tensor, ...]:
+        presence_logit, *air = self.scout(views)
+        return presence_logit.sigmoid(), *air, self.cleaner(tile, remove)
+
+    def info(self, networks: dict[str, dict]) -> ModelInfo:
+        side, local = self.scout.settings.side, self.cleaner.settings
+        return ModelInfo(
+            "restore", list(REMOVABLE), side, local.size_multiple, local.tile_margin, networks
+        )
+
+    def example(self, batch: int, height: int, width: int) -> dict[str, Tensor]:
+        multiple = self.cleaner.settings.size_multiple
+        return {
+            "views": torch.rand(batch, 3, SIDE_MULTIPLE * height, SIDE_MULTIPLE * width),
+            "tile": torch.rand(1, 3, multiple * (width + 1), multiple * height),
+            "remove": torch.tensor([[1.0, batch % 2]]),
+        }
+
+
+Graph = EstimatorGraph | RestorerGraph
+
+
+def export(sources: Sequence[Path], file: Path) -> tuple[list[str], float]:
+    """Write the model. Return the parts taken from the shipped one, and the largest difference.
+
+    Each part comes from the first source that has it.
+    """
+    found: dict[str, Weights] = {}
+    for source in sources:
+        found = read_weights(source) | found
+    task, *others = {model_task(part) for part in found}
+    if others:
+        raise ModelError("an estimator and a restorer cannot share a file: export them apart")
+    if borrowed := [part for part in PARTS[task] if part not in found]:
+        found = read_weights(DEFAULT, task) | found
+
+    kind = EstimatorGraph if task == "estimate" else RestorerGraph
+    graph = kind(**{part: weights.network() for part, weights in found.items()}).eval()  # type: ignore[arg-type]
+    model = _trace(graph)
+    _store(model, found)
+    info = graph.info({part: found[part].settings for part in PARTS[task]})
+    onnx.helper.set_model_props(model, info.to_metadata())
+    data = model.SerializeToString()
+
+    with tempfile.TemporaryDirectory() as folder:
+        draft = Path(folder, "model.onnx")
+        draft.write_bytes(data)
+        difference = float(np.max(list(_differences(graph, Model(draft, task, "cpu")))))
+    if not difference <= TOLERANCE:
+        raise ModelError(f"not exported: ONNX differs from the trained network by {difference:.2g}")
+    write_whole(file, data)
+    return borrowed, difference
+
+
+def _trace(graph: Graph) -> onnx.ModelProto:
+    example, free = graph.example(*SIZES[0]), torch.export.Dim.DYNAMIC
+    sizes = {"views": {0: free, 2: free, 3: free}, "tile": {2: free, 3: free}, "remove": None}
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            graph,
+            kwargs=example,
+            dynamic_shapes={name: sizes[name] for name in example},
+            output_names=graph.outputs,
+            opset_version=18,
+            optimize=False,
+            verbose=False,
+        )
+    assert program
+    # As inputs, the weights are neither folded nor renamed, so training can read them back.
+    traced = program.model.graph
+    for name in graph.state_dict().keys() & traced.initializers.keys():
+        weight = traced.initializers.pop(name)
+        weight.const_value = None
+        traced.inputs.append(weight)
+    onnxscript.optimizer.optimize(program.model)
+    return program.model_proto
+
+
+def _store(model: onnx.ModelProto, found: dict[str, Weights]) -> None:
+    """Put the weights back, named `part/key`. ONNX Runtime widens and fuses them as it loads."""
+    graph = model.graph
+    inputs = {value.name: value for value in graph.input}
+    used = {name for node in graph.node for name in node.input}
+    for part, weights in found.items():
+        for key, tensor in weights.state.items():
+            stored, traced = f"{part}/{key}", f"{part}.{key}"
+            graph.initializer.append(onnx.numpy_helper.from_array(tensor.numpy(), stored))
+            if traced in inputs:
+                graph.input.remove(inputs[traced])
+            if traced in inputs and traced in used:
+                kind = inputs[traced].type.tensor_type.elem_type
+                graph.node.insert(0, onnx.helper.make_node("Cast", [stored], [traced], to=kind))
+    # The exporter's notes hold stack traces, and with them this machine's paths.
+    del graph.value_info[:]
+    for item in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        del item.metadata_props[:]
+
+
+def _differences(graph: Graph, model: Model) -> Iterator[float]:
+    for size in SIZES:
+        example = graph.example(*size)
+        with torch.inference_mode():
+            expected = graph(**example)
+        results = model.run(None, **{name: value.numpy() for name, value in example.items()})
+        for result, truth in zip(results, expected, strict=True):
+            yield np.abs(result - truth.numpy()).max() if result.shape == truth.shape else np.inf

@@ -1,0 +1,181 @@
+"""The one training loop.
+
+Every random choice of a step is seeded from the step's number, so a resumed run needs no saved
+generator state, and is the same as one never stopped, with any number of workers.
+"""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import timm.optim
+import torch
+from accelerate import Accelerator
+from torch.utils.data import DataLoader, Dataset, default_collate
+
+from weatherglass.errors import WeatherglassError
+from weatherglass.inference.model_file import Device
+from weatherglass.training.corpus import Corpus
+from weatherglass.training.pack import load_corpus, starting_network
+from weatherglass.training.recipe import Recipe
+from weatherglass.training.run_folder import RunFolder, Standing
+from weatherglass.training.tasks import TASKS, Batch, Task
+from weatherglass.training.weights import Network
+
+WARM_UP, COOL_DOWN = 0.02, 0.7  # shares of the run
+SAVE_EVERY_SECONDS = 60
+
+Watcher = Callable[[Standing, float], None]  # told the standing and the share done at each step
+
+
+@dataclass
+class Batches(Dataset[Batch]):
+    """Negative numbers give the validation batches, and the others the training steps'."""
+
+    task: Task
+    training: Corpus
+    validation: Corpus
+    process: int
+
+    def __getitem__(self, number: int) -> Batch:
+        recipe = self.task.recipe
+        if number < 0:
+            first = (-1 - number) * recipe.batch_size
+            numbers = range(first, min(first + recipe.batch_size, recipe.validation_samples))
+            return default_collate(
+                [self.task.validation_sample(self.validation, n) for n in numbers]
+            )
+        rng = np.random.default_rng([recipe.seed, self.process, number])
+        return default_collate(
+            [self.task.sample(self.training, rng) for _ in range(recipe.batch_size)]
+        )
+
+
+def train(
+    recipe: Recipe, folder: Path, device: Device = "auto", watcher: Watcher | None = None
+) -> Standing:
+    """Run the recipe to its end, going on from `folder`'s last checkpoint if it has one."""
+    if device == "cuda" and not torch.cuda.is_available():
+        raise WeatherglassError("PyTorch finds no CUDA device")
+    on_gpu = device != "cpu" and torch.cuda.is_available()
+    fast_math = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
+    accelerator = Accelerator(cpu=not on_gpu, mixed_precision="bf16" if fast_math else "no")
+    torch.backends.cudnn.benchmark = True
+
+    run = RunFolder(folder, recipe)
+    checkpoint = run.load_last()
+    standing = checkpoint.standing if checkpoint else Standing()
+    if _share_done(recipe, standing) >= 1:
+        return standing
+    torch.manual_seed(recipe.seed)
+    network = checkpoint.weights.network() if checkpoint else starting_network(recipe)
+    network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimizer = _optimizer(network, recipe, on_gpu)
+    if checkpoint:
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": checkpoint.optimizer_state})
+    model, stepper = accelerator.prepare(network, optimizer)
+
+    task = TASKS[recipe.task](recipe, network.settings)
+    training, held_out = load_corpus(recipe).split(recipe.validation_share)
+    batches = Batches(task, training, held_out, accelerator.process_index)
+    validation = range(-math.ceil(recipe.validation_samples / recipe.batch_size), 0)
+    feed = _feed(
+        batches, [*validation, *range(standing.step, recipe.steps)], recipe.workers, on_gpu
+    )
+    validation_batches = [next(feed) for _ in validation]
+
+    def validate() -> None:
+        network.eval()
+        with torch.no_grad():
+            figures = task.validate(
+                network, (_on(accelerator.device, b) for b in validation_batches)
+            )
+        network.train()
+        if not math.isfinite(figures["score"]):
+            raise WeatherglassError("training diverged: lower learning_rate, and choose another -o")
+        standing.history.append({"step": standing.step, "seconds": standing.seconds, **figures})
+        if accelerator.is_main_process and standing.best is standing.history[-1]:
+            run.save_best(network, standing.best)
+
+    def save() -> float:
+        if accelerator.is_main_process:
+            run.save_last(network, optimizer, standing)
+        return standing.seconds
+
+    saved = save()
+    if not standing.history:  # so that the best is never worse than the start
+        validate()
+    network.train()
+    origin = time.monotonic() - standing.seconds
+    for batch in feed:
+        torch.manual_seed(hash((recipe.seed, accelerator.process_index, standing.step)))
+        rate = recipe.learning_rate * _schedule(_share_done(recipe, standing), recipe)
+        for group in optimizer.param_groups:
+            group["lr"] = rate * group["rate"]
+        accelerator.backward(task.loss(model, _on(accelerator.device, batch)))
+        accelerator.clip_grad_norm_(network.parameters(), 1)
+        stepper.step()
+        stepper.zero_grad()
+
+        standing.step += 1
+        standing.seconds = time.monotonic() - origin
+        if accelerator.num_processes > 1:  # all must agree on the schedule and on the end
+            clock = torch.tensor(standing.seconds, device=accelerator.device)
+            standing.seconds = float(accelerator.reduce(clock, "mean"))
+        done = _share_done(recipe, standing)
+        due = done >= 1 or standing.step % recipe.validate_every == 0
+        if due:
+            validate()
+        if due or standing.seconds > saved + SAVE_EVERY_SECONDS:
+            saved = save()
+        if watcher and accelerator.is_main_process:
+            watcher(standing, done)
+        if done >= 1:
+            break
+    return standing
+
+
+def _share_done(recipe: Recipe, standing: Standing) -> float:
+    """By steps or by time, whichever is further: a time budget ends with the rate at zero too."""
+    return max(standing.step / recipe.steps, standing.seconds / 60 / (recipe.minutes or math.inf))
+
+
+def _schedule(done: float, recipe: Recipe) -> float:
+    return min((done + 1 / recipe.steps) / WARM_UP, 1, (1 - done) / COOL_DOWN)
+
+
+def _optimizer(network: Network, recipe: Recipe, on_gpu: bool) -> torch.optim.Optimizer:
+    groups: dict[tuple[float, float], list[torch.Tensor]] = {}
+    for name, parameter in network.named_parameters():
+        rate = recipe.backbone_rate if name.startswith("backbone.") else 1
+        decay = recipe.weight_decay if parameter.ndim > 1 else 0
+        groups.setdefault((rate, decay), []).append(parameter)
+    options: list[dict[str, Any]] = [
+        {"params": parameters, "rate": rate, "weight_decay": decay}
+        for (rate, decay), parameters in groups.items()
+    ]
+    if recipe.optimizer == "muon":
+        return timm.optim.Muon(options, recipe.learning_rate, nesterov=True)
+    return torch.optim.AdamW(options, recipe.learning_rate, betas=(0.9, 0.99), fused=on_gpu)
+
+
+def _feed(batches: Batches, numbers: list[int], workers: int, on_gpu: bool) -> Iterator[Batch]:
+    if (
+        workers
+    ):  # OpenCV's own threads would only compete with the workers, and do not survive a fork
+        cv2.setNumThreads(0)
+    return iter(DataLoader(batches, None, sampler=numbers, num_workers=workers, pin_memory=on_gpu))
+
+
+def _on(device: torch.device, batch: Batch) -> Batch:
+    """Pictures travel as uint8 with the channel last, and become a network's input here."""
+    moved = {name: value.to(device, non_blocking=True) for name, value in batch.items()}
+    return {
+        name: value.permute(0, 3, 1, 2) / 255 if value.dtype == torch.uint8 else value
+        for name, value in moved.items()
+    }

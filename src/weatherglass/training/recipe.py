@@ -1,0 +1,104 @@
+"""A training run's settings, read from TOML. docs/training.md lists them."""
+
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from weatherglass.errors import WeatherglassError, unknown_name
+
+
+class Recipe(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    format: Literal[1] = 1
+    task: Literal["estimator", "scout", "cleaner"]
+
+    data: str = "."  # a folder, or a file written by `weatherglass pack`
+    scenes: list[str] = []  # folders of pictures with no rain, snow or fog
+    photos: list[str] = []  # folders of pictures in any weather
+    labels: str = ""
+    teacher: str = ""
+    teacher_cache: str = "teacher-labels.csv"
+    validation_share: float = Field(0.08, gt=0, lt=1)
+
+    start_from: str = ""  # "default", a model file or a run; empty for a new network
+    network: dict[str, Any] = {}  # of a new network
+    pretrained: bool = True
+
+    steps: int = Field(1000, gt=0)
+    minutes: float | None = Field(None, gt=0)
+    batch_size: int = Field(16, gt=1)
+    crop_side: int = Field(96, ge=16)
+    loss: Literal["log-mse", "spatial-frequency"] = "log-mse"
+    optimizer: Literal["adamw", "muon"] = "adamw"
+    learning_rate: float = Field(1e-3, gt=0)
+    backbone_rate: float = Field(0.3, ge=0)  # times the learning rate
+    weight_decay: float = Field(0.01, ge=0)
+    seed: int = Field(0, ge=0)
+
+    validate_every: int = Field(500, gt=0)
+    validation_samples: int = Field(512, gt=0)
+    workers: int = Field(0, ge=0)
+
+    @model_validator(mode="after")
+    def _has_pictures(self) -> "Recipe":
+        if not self.scenes and not self.photos:
+            raise ValueError("name at least one folder in `scenes` or `photos`")
+        return self
+
+    def differences(self, other: "Recipe") -> list[str]:
+        """The settings that would make `other` a different run, and not this one moved."""
+        free = {"workers", "data", "teacher_cache"}
+        return [key for key, value in self if key not in free and value != getattr(other, key)]
+
+
+def read_recipe(file: Path, overrides: Sequence[str] = ()) -> Recipe:
+    """Each override is `key=value`, with a TOML value or plain text, and dots for nesting."""
+    try:
+        fields = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise WeatherglassError(f"{file}: {error.strerror}") from error
+    except ValueError as error:
+        raise WeatherglassError(f"{file} is not TOML in UTF-8: {error}") from error
+    if isinstance(
+        cache := fields.get("teacher_cache", Recipe.model_fields["teacher_cache"].default), str
+    ):
+        fields["teacher_cache"] = str(file.parent / cache)
+    for override in overrides:
+        _apply(fields, override)
+    for key in fields.keys() - Recipe.model_fields:
+        raise unknown_name("setting", key, Recipe.model_fields)
+    try:
+        return Recipe(**fields)
+    except ValidationError as error:
+        raise WeatherglassError(f"{file}: {describe(error)}") from error
+
+
+def describe(error: ValidationError) -> str:
+    return "; ".join(
+        ": ".join(filter(None, [".".join(map(str, item["loc"])), item["msg"]]))
+        for item in error.errors()
+    )
+
+
+def _apply(fields: dict[str, Any], override: str) -> None:
+    key, equals, text = (part.strip() for part in override.partition("="))
+    *tables, name = key.split(".")
+    for table in tables:
+        fields = fields.setdefault(table, {})
+        if not isinstance(fields, dict):
+            raise WeatherglassError(f"--set {override}: {table} is not a table")
+    if not equals:
+        raise WeatherglassError(f"--set takes key=value, not {override!r}")
+    known = Recipe.model_fields.get(key)
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text
+    # A folder named 2024 is still a name.
+    fields[name] = (
+        text if known and known.annotation is str and not isinstance(value, str) else value
+    )

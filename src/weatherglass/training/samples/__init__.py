@@ -1,0 +1,1 @@
+"""Training samples, each a pure function of the corpus and a random generator."""

@@ -1,0 +1,143 @@
+"""Rain and snow in far more styles than `render` draws.
+
+A restorer holds up on real photos as far as its training weather was varied. Lenses, exposures,
+resizing and other renderers all change what a particle looks like.
+"""
+
+from dataclasses import replace
+
+from numpy.random import Generator
+
+from weatherglass.rendering import precipitation
+from weatherglass.rendering.fields import log_uniform
+from weatherglass.rendering.particles import Layer, Shower
+
+
+def any_rain(rng: Generator) -> Shower:
+    wind = float(rng.uniform(-32, 32) if rng.random() < 0.6 else rng.normal(0, 10))
+    style = rng.random()
+    if style < 0.12:
+        shower = precipitation.rain(rng.uniform(0.15, 1), wind, rng)
+        return shower.scaled(log_uniform(rng, 0.6, 2.5))
+    if style < 0.42:
+        return _light_added(_glinting(wind, rng), rng, 0.8)
+    if style < 0.68:
+        return _light_added(_downpour(wind, rng), rng, 0.9)
+    return _lit_by_the_sky(_spray(wind, rng), rng)
+
+
+def any_snow(rng: Generator) -> Shower:
+    wind = float(rng.uniform(-80, 80) if rng.random() < 0.4 else rng.normal(0, 20))
+    speed = log_uniform(rng, 1.5, 5) if rng.random() < 0.35 else log_uniform(rng, 0.4, 1.5)
+    if rng.random() < 0.25:
+        shower = precipitation.snow(log_uniform(rng, 0.1, 1.6), wind, rng, max(speed, 1))
+        return shower.scaled(log_uniform(rng, 0.6, 2.2))
+    amount, sigma, layers = log_uniform(rng, 0.015, 0.22), log_uniform(rng, 0.4, 1.1), []
+    for _ in range(rng.integers(2, 5)):
+        layers.append(
+            Layer(
+                coverage=amount * rng.uniform(0.4, 1.4) / max(sigma, 0.5) ** 0.8,
+                length_px=2.2 * sigma * speed * rng.uniform(0.7, 1.3),
+                sigma_px=sigma,
+                brightness=rng.uniform(0.35, 1) if sigma < 2.5 else rng.uniform(0.2, 0.85),
+                angle_deg=wind,
+                scatter_deg=rng.uniform(0, 40) / max(speed, 1),
+                faintness=rng.uniform(0.3, 1.5),
+                taper=rng.uniform(0.2, 1),
+                wobble=rng.uniform(0, 1.4),
+                hardness=rng.uniform(0.1, 0.85) if rng.random() < 0.5 else 0,
+            )
+        )
+        sigma = min(sigma * rng.uniform(1.3, 2.3), 7)
+    if rng.random() < 0.15:
+        return _light_added(layers, rng, 1)
+    return _lit_by_the_sky(layers, rng, darkest=0.78)
+
+
+def _glinting(wind: float, rng: Generator) -> list[Layer]:
+    """Parallel thin streaks, mostly faint, with bright glints."""
+    count = int(rng.integers(1, 4))
+    amount, length = log_uniform(rng, 0.06, 0.7), log_uniform(rng, 16, 60)
+    scatter = log_uniform(rng, 0.3, 5)
+    return [
+        Layer(
+            coverage=amount / count * rng.uniform(0.6, 1.4),
+            length_px=length * rng.uniform(0.7, 1.5),
+            sigma_px=log_uniform(rng, 0.38, 1.25),
+            brightness=rng.uniform(0.15, 0.55),
+            angle_deg=wind,
+            scatter_deg=scatter,
+            faintness=rng.uniform(0.6, 2),
+            taper=rng.uniform(0.4, 1),
+            ripple=rng.uniform(0.2, 1.1),
+        )
+        for _ in range(count)
+    ]
+
+
+def _downpour(wind: float, rng: Generator) -> list[Layer]:
+    """Dense bright layers, often crossing, that saturate."""
+    count, crossing = int(rng.integers(1, 6)), rng.uniform(0, 25)
+    layers = []
+    for _ in range(count):
+        layer = Layer(
+            coverage=log_uniform(rng, 0.2, 1.3) / count**0.4,
+            length_px=log_uniform(rng, 22, 85),
+            sigma_px=log_uniform(rng, 0.4, 1.3),
+            brightness=rng.uniform(0.18, 0.6) / count**0.25,
+            angle_deg=min(max(wind * 0.7 + rng.uniform(-crossing, crossing), -44), 44),
+            scatter_deg=log_uniform(rng, 0.1, 3),
+            faintness=rng.uniform(0.1, 1.3),
+            taper=rng.uniform(0.1, 1),
+            ripple=rng.uniform(0, 0.6),
+        )
+        if rng.random() < 0.3:  # even lines, either snapped to pixels or smoothed
+            layer = replace(
+                layer,
+                brightness=min(layer.brightness, 0.4),
+                coverage=min(layer.coverage, 0.7),
+                sigma_px=rng.uniform(0.35, 1.05),
+                scatter_deg=0,
+                faintness=0,
+                taper=0,
+                ripple=0,
+                aliased=rng.random() < 0.65,
+                hardness=rng.uniform(0.05, 0.5),
+            )
+        layers.append(layer)
+    return layers
+
+
+def _spray(wind: float, rng: Generator) -> list[Layer]:
+    """Rain as most cameras see it: a fine dense grain far off, and soft faint streaks nearby."""
+    length, sigma = log_uniform(rng, 3, 30), log_uniform(rng, 0.38, 0.8)
+    amount, layers = log_uniform(rng, 0.08, 1.1), []
+    for _ in range(rng.integers(1, 5)):
+        layers.append(
+            Layer(
+                coverage=amount,
+                length_px=min(length, 140),
+                sigma_px=sigma,
+                brightness=log_uniform(rng, 0.13, 0.65) / max(sigma, 1) ** 0.5,
+                angle_deg=wind + rng.normal(0, 2),
+                scatter_deg=log_uniform(rng, 1, 12),
+                faintness=rng.uniform(0.8, 2.6),
+                taper=rng.uniform(0.3, 1),
+                ripple=rng.uniform(0, 0.7),
+            )
+        )
+        amount *= rng.uniform(0.25, 0.7)
+        length *= rng.uniform(1.2, 2.2)
+        sigma *= rng.uniform(1.15, 1.9)
+    return layers
+
+
+def _light_added(layers: list[Layer], rng: Generator, purely: float) -> Shower:
+    return Shower(tuple(layers), occlusion=0 if rng.random() < purely else rng.uniform(0.5, 1))
+
+
+def _lit_by_the_sky(layers: list[Layer], rng: Generator, darkest: float = 0.65) -> Shower:
+    level = min(1, rng.uniform(darkest, 1.15))
+    warmth = rng.normal(0, 0.12 if rng.random() < 0.15 else 0.02)
+    colour = (level * min(1, 1 + warmth), level * (1 - abs(warmth) / 2), level * min(1, 1 - warmth))
+    return Shower(tuple(layers), colour, min(level, rng.uniform(0.7, 1.6)), rng.uniform(0, 0.5))
