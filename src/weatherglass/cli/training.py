@@ -22,15 +22,11 @@ def train(
 ) -> None:
     """Train a network. The same command resumes a stopped run."""
     with needs_extra("train"):
-        import torch
-
         from weatherglass.training import loop
         from weatherglass.training.recipe import read_recipe
         from weatherglass.training.run_folder import Standing
 
     settings = read_recipe(recipe, overrides or ())
-    if threads:
-        torch.set_num_threads(threads)
     bar = progress_bar(counted=False)
     row = bar.add_task("Training", total=1)
 
@@ -41,13 +37,11 @@ def train(
             tell(", ".join(f"{name} {value:.5g}" for name, value in standing.history[-1].items()))
 
     try:
-        best = loop.train(settings, out, device, watch).best
+        best = loop.train(settings, out, device, watch, threads).best
     finally:
         bar.stop()
     print(json.dumps({name: value for name, value in best.items() if value == value}))
-    tell(
-        f"The best weights are from step {best['step']}. Next: weatherglass export {out} -o MODEL.onnx"
-    )
+    tell(f"Step {best['step']} was the best. Next: weatherglass export {out} -o MODEL.onnx")
 
 
 def pack(

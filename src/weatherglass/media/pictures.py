@@ -112,7 +112,9 @@ def _from_image(source: Image.Image) -> Picture:
     image = source
     if exif.get(ExifTags.Base.Orientation, 1) != 1:
         image = ImageOps.exif_transpose(source)
-    metadata = {key: image.info[key] for key in ("icc_profile", "dpi", "xmp") if key in image.info}
+    metadata: dict[str, Any] = {
+        key: image.info[key] for key in ("icc_profile", "dpi", "xmp") if key in image.info
+    }
     if facts := _lasting_exif(exif):
         metadata["exif"] = facts.tobytes()
     if image.mode == "CMYK" and (profile := metadata.pop("icc_profile", None)):

@@ -1,5 +1,6 @@
 """A timm network as a source of feature maps."""
 
+import logging
 from typing import Any
 
 import timm
@@ -15,6 +16,7 @@ class Backbone(nn.Module):
 
     def __init__(self, name: str, levels: int, pretrained: bool, **options: Any) -> None:
         super().__init__()
+        logging.getLogger("timm").setLevel(logging.ERROR)  # it warns of the classifier left out
         self.body = timm.create_model(
             name, pretrained, features_only=True, out_indices=tuple(range(-levels, 0)), **options
         )

@@ -32,8 +32,12 @@ class CleanerSettings:
     @property
     def tile_margin(self) -> int:
         """How far beyond an aligned tile its result can depend on the picture."""
-        blocks = zip(self.encoder_blocks, (*self.decoder_blocks, 0), strict=True)
-        reach = 3 + sum(2 * (down + up) * 2**level for level, (down, up) in enumerate(blocks, 1))
+        reach = 1  # of the head, in the current level's pixels; followed back to the input
+        for blocks in self.decoder_blocks:
+            reach = -(-(reach + 2 * blocks) // 2)
+        for blocks in reversed(self.encoder_blocks):
+            reach = 2 * (reach + 2 * blocks)
+        reach += 1  # the stem's overlap
         return -(-reach // self.size_multiple) * self.size_multiple
 
 

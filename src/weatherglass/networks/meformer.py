@@ -135,10 +135,10 @@ class MeFormer(nn.Module):
         error = (self.error_head(evidence)[..., 0].float() - 3).sigmoid()
         divergence = None
         if true_strength is not None:
-            posterior = Normal(
-                *self.posterior(tokens + true_strength[..., None]), validate_args=False
-            )
-            divergence = kl_divergence(posterior, Normal(mean, sigma, validate_args=False)).sum(-1)
+            informed = self.posterior(tokens + true_strength[..., None])
+            # Validating the arguments would wait for the GPU at every step.
+            pair = [Normal(m, s, validate_args=False) for m, s in (informed, (mean, sigma))]
+            divergence = kl_divergence(*pair).sum(-1)
         return Estimates(logits[..., 0], logits[..., 1].sigmoid(), error, divergence)
 
     def report(self, pictures: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -130,7 +130,7 @@ def read_folder(recipe: Recipe) -> Corpus:
 def combine(
     opinion: Values, known: dict[tuple[str, ...], float]
 ) -> tuple[Values, NDArray[np.bool_]]:
-    """A label settles its group of conditions. The teacher says which member, and fills the rest."""
+    """A label settles its group of conditions. The teacher picks the member and fills the rest."""
     chances, labelled = opinion.copy(), np.zeros(len(CONDITIONS), bool)
     for members, value in known.items():
         group = columns(members)

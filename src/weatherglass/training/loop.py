@@ -57,7 +57,11 @@ class Batches(Dataset[Batch]):
 
 
 def train(
-    recipe: Recipe, folder: Path, device: Device = "auto", watcher: Watcher | None = None
+    recipe: Recipe,
+    folder: Path,
+    device: Device = "auto",
+    watcher: Watcher | None = None,
+    threads: int | None = None,
 ) -> Standing:
     """Run the recipe to its end, going on from `folder`'s last checkpoint if it has one."""
     if device == "cuda" and not torch.cuda.is_available():
@@ -66,6 +70,8 @@ def train(
     fast_math = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
     accelerator = Accelerator(cpu=not on_gpu, mixed_precision="bf16" if fast_math else "no")
     torch.backends.cudnn.benchmark = True
+    if threads:
+        torch.set_num_threads(threads)
 
     run = RunFolder(folder, recipe)
     checkpoint = run.load_last()

@@ -8,7 +8,7 @@ Chances = dict[str, NDArray[np.float32]]
 TEMPLATES = ("a photo of {}.", "{}")
 SHARPNESS = 117  # SigLIP's own learned scale
 
-QUESTIONS = {
+QUESTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "weather": {
         "none": (
             "an indoor room",

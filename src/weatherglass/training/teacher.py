@@ -88,7 +88,7 @@ def opinions(name: str, paths: Sequence[Path], cache: Path) -> NDArray[np.float3
             known.update(zip(batch, percents.tolist(), strict=True))
             if number % SAVE_EVERY_BATCHES == 0 or number == len(starts):
                 _write_cache(cache, known)
-    return np.array([known[key] for key in keys], np.float32) / 100
+    return (np.array([known[key] for key in keys]) / 100).astype(np.float32)
 
 
 def _read_cache(cache: Path) -> dict[str, list[int]]:

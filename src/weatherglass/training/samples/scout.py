@@ -23,7 +23,7 @@ MAP_SHRINK = 8
 def scout_sample(corpus: Corpus, side: int, rng: Generator) -> Sample:
     """`presence` is NaN where unknown. `paired` says whether the other entries are the truth."""
     kind = rng.random()
-    transmission = np.ones((side, side), np.float32)
+    transmission: Pixels = np.ones((side, side), np.float32)
     airlight, linearity, paired = np.zeros(3), 0.0, False
     if kind < 0.02:
         seen = target = views.blank(side, rng)
@@ -43,7 +43,8 @@ def scout_sample(corpus: Corpus, side: int, rng: Generator) -> Sample:
         example = pick(corpus.scenes, corpus.fair_photos, 0.45, rng)
         seen = target = views.regrade(views.whole_view(example.pixels, side, rng), 0.6, rng)
         fog, paired = 0.0, True
-        if rng.random() < 0.72:
+        # With nothing dark in view, such as in a bare sky, fog could not be told from its absence.
+        if np.quantile(seen[::4, ::4], 0.01) < 0.2 and rng.random() < 0.8:
             linearity = (
                 float(rng.choice([0, rng.random(), 1], p=[0.5, 0.25, 0.25])) * air.LINEAR_LIGHT
             )

@@ -56,7 +56,7 @@ def dull(scene: Pixels, rng: Generator) -> Pixels:
 
 
 def photograph(scene: Pixels, rng: Generator) -> Pixels:
-    """As uint8, by some camera. Real and rendered views get the same, so that neither stands out."""
+    """As uint8, by some camera. Real and rendered views get the same, so neither stands out."""
     if rng.random() < 0.4:
         scene = camera.sharpen(scene, rng.uniform(-0.7, 1))
     if rng.random() < 0.2:

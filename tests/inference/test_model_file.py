@@ -1,0 +1,43 @@
+import json
+
+import onnx
+import pytest
+
+import weatherglass as wg
+from weatherglass.inference.model_file import METADATA_KEY, SHIPPED, locate
+
+ESTIMATOR = locate("default", "estimate")
+
+
+def test_a_model_for_another_task_says_so():
+    with pytest.raises(wg.ModelError, match="for estimate, not for restore"):
+        wg.Restorer.load(ESTIMATOR)
+
+
+def test_missing_and_damaged_models_say_so(tmp_path):
+    with pytest.raises(wg.ModelError, match="neither a file nor a shipped model"):
+        wg.Estimator.load("best-ever")
+    (tmp_path / "cut.onnx").write_bytes(ESTIMATOR.read_bytes()[:5000])
+    with pytest.raises(wg.ModelError, match="damaged"):
+        wg.Estimator.load(tmp_path / "cut.onnx")
+
+
+@pytest.mark.parametrize(
+    ("metadata", "message"),
+    [({METADATA_KEY: json.dumps({"format": 99})}, "newer format"), ({}, "not written by")],
+)
+def test_foreign_models_say_so(tmp_path, metadata, message):
+    model = onnx.load(ESTIMATOR)
+    onnx.helper.set_model_props(model, metadata)
+    onnx.save(model, tmp_path / "other.onnx")
+    with pytest.raises(wg.ModelError, match=message):
+        wg.Estimator.load(tmp_path / "other.onnx")
+
+
+def test_shipped_models_are_small_carded_and_free_of_paths():
+    files = [locate(name, task) for task, names in SHIPPED.items() for name in names]
+    assert sum(file.stat().st_size for file in files) <= 30e6
+    for file in files:
+        assert file.stat().st_size <= 15e6
+        assert file.with_suffix(".md").is_file()
+        assert b"site-packages" not in file.read_bytes()

@@ -1,0 +1,48 @@
+import pytest
+from PIL import Image
+from skimage import data
+
+import weatherglass as wg
+
+NETWORKS = {
+    "cleaner": "widths = [8, 8]\nencoder_blocks = [1, 1]\ndecoder_blocks = [1]",
+    "scout": 'backbone = "test_efficientnet"\nside = 64\nwidth = 8',
+    "estimator": 'backbone = "test_efficientnet"\nside = 64\nsummary_width = 16',
+}
+
+
+@pytest.fixture(scope="session")
+def recipes(tmp_path_factory):
+    """A tiny recipe for each task, over a small folder of scenes and labelled photos."""
+    root = tmp_path_factory.mktemp("data")
+    rows = ["path,rain,fog"]
+    for folder in ("scenes", "photos"):
+        (root / folder).mkdir()
+    sources = [data.astronaut(), data.rocket(), data.chelsea()]
+    for number in range(12):
+        crop = sources[number % 3][10 * number :, 20 * number :][:128, :160]
+        Image.fromarray(crop).save(root / f"scenes/{number}.png")
+        wet = number % 2
+        Image.fromarray(wg.render(crop, {"rain": wet}, number)).save(root / f"photos/{number}.jpg")
+        rows.append(f"{number}.jpg,{wet},{'' if wet else 0}")
+    (root / "photos/labels.csv").write_text("\n".join(rows))
+    for task, network in NETWORKS.items():
+        (root / f"{task}.toml").write_text(
+            f"""
+            task = "{task}"
+            data = '{root}'
+            scenes = ["scenes"]
+            photos = ["photos"]
+            labels = "photos/labels.csv"
+            pretrained = false
+            steps = 6
+            batch_size = 4
+            crop_side = 32
+            validate_every = 3
+            validation_samples = 12
+            validation_share = 0.25
+            [network]
+            {network}
+            """
+        )
+    return {task: root / f"{task}.toml" for task in NETWORKS}

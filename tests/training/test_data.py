@@ -1,0 +1,123 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from weatherglass import CONDITIONS, WeatherglassError
+from weatherglass.conditions import FAMILIES
+from weatherglass.training import losses, teacher
+from weatherglass.training.corpus import combine
+from weatherglass.training.pack import load_corpus, starting_network
+from weatherglass.training.questions import QUESTIONS, conclude
+from weatherglass.training.recipe import read_recipe
+from weatherglass.training.weights import build
+
+
+@pytest.mark.parametrize(
+    "file", (Path(__file__).parents[2] / "recipes").glob("*.toml"), ids=lambda f: f.name
+)
+def test_the_shipped_recipes_describe_real_networks(file):
+    recipe = read_recipe(file)
+    assert sum(p.numel() for p in build(recipe.task, recipe.network).parameters()) > 1e5
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("step=5", "did you mean 'steps'"),
+        ("steps=many", "steps: Input should be a valid integer"),
+        ("steps", "key=value"),
+        ("steps.more=1", "not a table"),
+        ("network.width=[8]", "did you mean 'widths'"),
+        ("network.widths=[8]", "two or more widths"),
+        ("start_from=nothing", "neither a file"),
+    ],
+)
+def test_a_wrong_setting_is_named(recipes, change, message):
+    with pytest.raises(WeatherglassError, match=message):
+        starting_network(read_recipe(recipes["cleaner"], [change]))
+
+
+def test_labels_settle_their_family_and_the_teacher_fills_the_rest():
+    opinion = np.full(len(CONDITIONS), 0.1, np.float32)
+    opinion[CONDITIONS.index("smog")] = 0.2
+    chances, labelled = combine(opinion, {FAMILIES["fog"]: 1, FAMILIES["rain"]: 0})
+    named = dict(zip(CONDITIONS, chances, strict=True))
+    assert [named[n] for n in ("smog", "foggy", "rain", "snow")] == pytest.approx([1, 0.5, 0, 0.1])
+    assert labelled.sum() == 4
+
+
+def test_without_a_teacher_the_unlabelled_stays_unknown(recipes):
+    wet = next(
+        e for e in load_corpus(read_recipe(recipes["scout"])).photos if e.name == "photos/1.jpg"
+    )
+    assert wet.chance_of("rain") == 1
+    assert np.isnan(wet.chance_of("fog"))
+    assert not wet.lacks("fog")
+
+
+def test_the_teacher_tells_lying_snow_from_falling():
+    def chances(winter):
+        sure = {"weather": "wintry", "winter": winter}
+        replies = {
+            question: {
+                a: np.array([a == sure.get(question, next(iter(answers)))], float) for a in answers
+            }
+            for question, answers in QUESTIONS.items()
+        }
+        return conclude(replies)
+
+    assert chances("lying").keys() == set(teacher.COLUMNS)
+    assert chances("lying")["snow"] < 0.1 < 0.9 < chances("lying")["frozen"]
+    assert chances("heavy")["snow"] > 0.9
+
+
+def test_the_teacher_is_asked_once_about_each_picture(recipes, monkeypatch, tmp_path):
+    asked = []
+
+    class Counting:
+        def __init__(self, name):
+            self.embed = list
+
+        def judge(self, paths):
+            asked.extend(paths)
+            return np.full((len(paths), len(teacher.COLUMNS)), 0.25)
+
+    monkeypatch.setattr(teacher, "Teacher", Counting)
+    paths = sorted((recipes["scout"].parent / "scenes").iterdir())
+    teacher.opinions("one", paths[:3], tmp_path / "cache.csv")
+    assert (teacher.opinions("one", paths, tmp_path / "cache.csv") == 0.25).all()
+    assert asked == paths
+    teacher.opinions("another", paths[:1], tmp_path / "cache.csv")
+    assert asked == [*paths, paths[0]]
+
+
+def test_a_pack_needs_no_folder_teacher_or_download(run, recipes, psnr, tmp_path):
+    pack, pictures = (
+        tmp_path / "small.pack",
+        load_corpus(read_recipe(recipes["estimator"])).examples,
+    )
+    assert run("pack", recipes["estimator"], "-o", pack, "--megabytes", 0.12).status == 0
+    changes = [f"data={pack}", "teacher=not/there", "labels=gone.csv"]
+    recipe = read_recipe(recipes["estimator"], changes)
+    for packed, original in zip(load_corpus(recipe).examples, pictures, strict=True):
+        assert (packed.name, packed.is_scene) == (original.name, original.is_scene)
+        np.testing.assert_array_equal(packed.chances, original.chances)
+        assert psnr(packed.pixels, original.pixels) > 28
+    # A network built anew would have other random weights each time.
+    torch.testing.assert_close(
+        starting_network(recipe).state_dict(), starting_network(recipe).state_dict()
+    )
+    options = [f"--set={change}" for change in changes]
+    assert (
+        run("train", recipes["estimator"], "-o", tmp_path / "run", "--device=cpu", *options).status
+        == 0
+    )
+
+
+def test_spatial_frequency_loss_of_an_even_shift():
+    target = torch.zeros(1, 3, 8, 8)
+    # All of the error is in one frequency of 64, whose power is 64 * 0.1^2.
+    expected = (0.1**2 + 1e-6) ** 0.5 + 0.04 * 0.1**2
+    assert losses.spatial_frequency(target + 0.1, target) == pytest.approx(expected)

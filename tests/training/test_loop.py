@@ -1,0 +1,93 @@
+import json
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from weatherglass import WeatherglassError
+from weatherglass.training.loop import train
+from weatherglass.training.pack import starting_network
+from weatherglass.training.recipe import read_recipe
+from weatherglass.training.weights import BEST, LAST, deserialise, read_weights
+
+
+def assert_same_state(first, second):
+    torch.testing.assert_close(load_file(first / LAST), load_file(second / LAST), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("loss", ["log-mse", "spatial-frequency"])
+def test_training_improves_and_keeps_the_best(recipes, tmp_path, loss):
+    changes = ["steps=150", "validate_every=50", "learning_rate=0.01", f"loss={loss}"]
+    history = train(read_recipe(recipes["cleaner"], changes), tmp_path, "cpu").history
+    assert [entry["step"] for entry in history] == [0, 50, 100, 150]
+    best = deserialise((tmp_path / BEST).read_bytes(), BEST)[1]["figures"]
+    assert best["score"] == max(entry["score"] for entry in history) > history[0]["score"] + 0.2
+
+
+@pytest.mark.parametrize(
+    ("task", "optimizer"), [("estimator", "adamw"), ("scout", "adamw"), ("cleaner", "muon")]
+)
+def test_a_stopped_run_resumes_exactly(recipes, tmp_path, task, optimizer):
+    def stop(standing, done):
+        if standing.step == 4:
+            raise KeyboardInterrupt
+
+    recipe = read_recipe(recipes[task], [f"optimizer={optimizer}"])
+    train(recipe, tmp_path / "whole", "cpu")
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe, tmp_path / "stopped", "cpu", stop)
+    steps = []
+    train(recipe, tmp_path / "stopped", "cpu", lambda standing, _: steps.append(standing.step))
+    assert steps == [4, 5, 6]
+    assert_same_state(tmp_path / "whole", tmp_path / "stopped")
+
+
+def test_a_killed_command_resumes_exactly_with_other_workers(recipes, tmp_path):
+    def command(name, *more):
+        call = [sys.executable, "-m", "weatherglass", "train", recipes["cleaner"], "--device=cpu"]
+        return [*call, "-o", tmp_path / name, "--threads=1", "--set", "steps=200", *more]
+
+    def saved_step():
+        path = tmp_path / "killed/history.json"
+        return (
+            max((e["step"] for e in json.loads(path.read_text())), default=0)
+            if path.exists()
+            else 0
+        )
+
+    with subprocess.Popen(command("killed")) as process:
+        while process.poll() is None and saved_step() < 9:
+            time.sleep(0.01)
+        process.kill()
+    assert 9 <= saved_step() < 200
+    subprocess.run(command("killed", "--set", "workers=2"), check=True)
+    subprocess.run(command("whole"), check=True)
+    assert_same_state(tmp_path / "whole", tmp_path / "killed")
+
+
+def test_a_time_budget_ends_the_run_for_good(recipes, tmp_path):
+    recipe = read_recipe(recipes["cleaner"], ["steps=1000000", "minutes=0.005"])
+    standing = train(recipe, tmp_path, "cpu")
+    assert 0 < standing.step == standing.history[-1]["step"] < recipe.steps
+    assert train(recipe, tmp_path, "cpu") == standing
+
+
+def test_a_folder_is_not_reused_for_another_recipe(recipes, tmp_path):
+    train(read_recipe(recipes["cleaner"]), tmp_path, "cpu")
+    with pytest.raises(WeatherglassError, match="another seed"):
+        train(read_recipe(recipes["cleaner"], ["seed=1"]), tmp_path, "cpu")
+
+
+@pytest.mark.parametrize("task", ["estimator", "scout", "cleaner"])
+def test_training_goes_on_from_the_shipped_weights(recipes, tmp_path, task):
+    recipe = read_recipe(recipes[task], ["start_from=default", "steps=1", "learning_rate=1e-6"])
+    start = starting_network(recipe)
+    train(recipe, tmp_path, "cpu")
+    trained = read_weights(tmp_path)[task].network()
+    assert trained.settings == start.settings
+    torch.testing.assert_close(
+        *(dict(n.named_parameters()) for n in (trained, start)), atol=1e-3, rtol=0
+    )
