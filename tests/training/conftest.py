@@ -5,7 +5,7 @@ from skimage import data
 import weatherglass as wg
 
 NETWORKS = {
-    "cleaner": "widths = [8, 8]\nencoder_blocks = [1, 1]\ndecoder_blocks = [1]",
+    "cleaner": "widths = [16, 16]\nencoder_blocks = [1, 1]\ndecoder_blocks = [1]",
     "scout": 'backbone = "test_efficientnet"\nside = 64\nwidth = 8',
     "estimator": 'backbone = "test_efficientnet"\nside = 64\nsummary_width = 16',
 }

@@ -21,7 +21,7 @@ from weatherglass.training import teacher
 from weatherglass.training.recipe import Recipe
 
 LONGEST_SIDE = 1024  # pictures are held in memory, decoded
-UNLIKELY = 0.15
+UNLIKELY, SURE = 0.15, 0.75
 
 Values = NDArray[np.float32]
 
@@ -72,6 +72,10 @@ class Corpus:
     @cached_property
     def photos(self) -> list[Example]:
         return [example for example in self.examples if not example.is_scene]
+
+    @cached_property
+    def showery_photos(self) -> list[Example]:
+        return [e for e in self.photos if e.streaks > SURE or e.chance_of("snow") > SURE]
 
     @cached_property
     def dry_photos(self) -> list[Example]:

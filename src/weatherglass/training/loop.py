@@ -9,11 +9,9 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
-import timm.optim
 import torch
 from accelerate import Accelerator
 from torch.utils.data import DataLoader, Dataset, default_collate
@@ -21,11 +19,11 @@ from torch.utils.data import DataLoader, Dataset, default_collate
 from weatherglass.errors import WeatherglassError
 from weatherglass.inference.model_file import Device
 from weatherglass.training.corpus import Corpus
+from weatherglass.training.optimizers import make_optimizer
 from weatherglass.training.pack import load_corpus, starting_network
 from weatherglass.training.recipe import Recipe
 from weatherglass.training.run_folder import RunFolder, Standing
 from weatherglass.training.tasks import TASKS, Batch, Task
-from weatherglass.training.weights import Network
 
 WARM_UP, COOL_DOWN = 0.02, 0.7  # shares of the run
 SAVE_EVERY_SECONDS = 60
@@ -81,7 +79,7 @@ def train(
     torch.manual_seed(recipe.seed)
     network = checkpoint.weights.network() if checkpoint else starting_network(recipe)
     network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimizer = _optimizer(network, recipe, on_gpu)
+    optimizer = make_optimizer(network, recipe, on_gpu)
     if checkpoint:
         optimizer.load_state_dict(optimizer.state_dict() | {"state": checkpoint.optimizer_state})
     model, stepper = accelerator.prepare(network, optimizer)
@@ -153,21 +151,6 @@ def _share_done(recipe: Recipe, standing: Standing) -> float:
 
 def _schedule(done: float, recipe: Recipe) -> float:
     return min((done + 1 / recipe.steps) / WARM_UP, 1, (1 - done) / COOL_DOWN)
-
-
-def _optimizer(network: Network, recipe: Recipe, on_gpu: bool) -> torch.optim.Optimizer:
-    groups: dict[tuple[float, float], list[torch.Tensor]] = {}
-    for name, parameter in network.named_parameters():
-        rate = recipe.backbone_rate if name.startswith("backbone.") else 1
-        decay = recipe.weight_decay if parameter.ndim > 1 else 0
-        groups.setdefault((rate, decay), []).append(parameter)
-    options: list[dict[str, Any]] = [
-        {"params": parameters, "rate": rate, "weight_decay": decay}
-        for (rate, decay), parameters in groups.items()
-    ]
-    if recipe.optimizer == "muon":
-        return timm.optim.Muon(options, recipe.learning_rate, nesterov=True)
-    return torch.optim.AdamW(options, recipe.learning_rate, betas=(0.9, 0.99), fused=on_gpu)
 
 
 def _feed(batches: Batches, numbers: list[int], workers: int, on_gpu: bool) -> Iterator[Batch]:

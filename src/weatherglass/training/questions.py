@@ -5,45 +5,42 @@ from numpy.typing import NDArray
 
 Chances = dict[str, NDArray[np.float32]]
 
-TEMPLATES = ("a photo of {}.", "{}")
+# Each description is tried in each setting. Otherwise a dashcam frame would count as smog, only
+# because pictures of smog often show roads.
+TEMPLATES = (
+    "a photo of {}.",
+    "a dashcam view of a road, with {}.",
+    "a town with buildings, with {}.",
+    "a natural landscape, with {}.",
+)
 SHARPNESS = 117  # SigLIP's own learned scale
 
 QUESTIONS: dict[str, dict[str, tuple[str, ...]]] = {
+    "place": {
+        "outdoors": ("an outdoor scene", "the sky", "the weather outside"),
+        "indoors": ("the interior of a room", "a close-up of an object, animal or face"),
+    },
     "weather": {
-        "none": (
-            "an indoor room",
-            "a close-up of an object",
-            "a portrait",
-            "a document or a drawing",
-        ),
-        "night": ("a street at night", "city lights on a clear night"),
-        "dusk": ("a sunset", "a sunrise"),
-        "sunny": (
-            "sunny weather",
-            "a sunny day with a clear blue sky",
-            "a place in bright sunshine",
-        ),
-        "cloudy": (
-            "cloudy weather",
-            "an overcast day with a grey sky",
-            "a place under a cloudy sky",
-        ),
-        "fog": ("foggy weather", "a misty, hazy day with low visibility", "smog", "a sandstorm"),
-        "rain": ("rainy weather", "a wet street on a rainy day", "heavy rain falling"),
-        "wintry": (
-            "snowy weather",
-            "a snow-covered place in winter",
-            "frost and ice",
-            "a snowstorm",
-        ),
+        "none": ("an animal", "a person", "a close-up of an object", "an indoor room"),
+        "night": ("darkness at night", "lights on a clear night"),
+        "dusk": ("a sunset",),
+        "sunny": ("sunny weather", "a clear blue sky", "bright sunshine"),
+        "cloudy": ("cloudy weather", "an overcast grey sky", "dry weather on a dull day"),
+        "fog": ("foggy weather", "thick mist and low visibility", "thick smog", "a sandstorm"),
+        "rain": ("rainy weather", "wet ground on a rainy day", "heavy rain falling"),
+        "wintry": ("snowy weather", "snow on the ground", "frost and ice", "a snowstorm"),
         "thunder": ("lightning in a thunderstorm", "a lightning bolt"),
     },
+    "light": {
+        "blue": ("a blue sky", "a clear blue sky", "a sunny day"),
+        "grey": ("a grey sky", "an overcast sky", "a cloudy sky"),
+    },
     "sky": {
-        "cloudless": ("a clear blue sky with no clouds", "a cloudless sunny day"),
-        "glaring": ("the bright sun blazing in the sky", "harsh glaring sunlight with sun rays"),
-        "scattered": ("a blue sky with a few white clouds", "a partly cloudy day"),
+        "cloudless": ("a clear blue sky",),
+        "glaring": ("the bright sun blazing in the sky", "harsh glaring sunlight"),
+        "scattered": ("a blue sky with a few white clouds",),
         "cloudy": ("a sky full of clouds", "heavy dramatic clouds"),
-        "overcast": ("a flat grey overcast sky", "a dull gloomy day with a white sky"),
+        "overcast": ("a flat grey overcast sky", "a dull white sky"),
     },
     "air": {
         "fog": ("white fog", "mist"),
@@ -51,15 +48,11 @@ QUESTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "rain": {
         "falling": ("streaks of heavy rain pouring down", "raindrops falling through the air"),
-        "wet": ("a wet road on a grey day", "a flooded street", "drops on a window"),
+        "wet": ("wet ground on a grey day", "a flood", "drops on a window", "dew"),
         "clearing": ("the sun coming out after rain", "a rainbow"),
     },
     "winter": {
-        "lying": (
-            "snow lying on the ground after a snowfall",
-            "snow-covered trees and mountains",
-            "ice and frost",
-        ),
+        "lying": ("snow lying on the ground", "snow-covered trees", "ice and frost"),
         "light": ("a few light snowflakes falling",),
         "heavy": ("heavy snow falling, with snowflakes in the air",),
         "blizzard": ("a blizzard with blowing snow and whiteout",),
@@ -69,29 +62,32 @@ QUESTIONS: dict[str, dict[str, tuple[str, ...]]] = {
 
 def conclude(replies: dict[str, Chances]) -> Chances:
     """`weather` gives a family its chance, and the other questions share it among the members."""
-    weather, sky, air, rain, winter = (replies[question] for question in QUESTIONS)
+    place, weather, light, sky, air, rain, winter = (replies[name] for name in QUESTIONS)
+    outdoors = (2 * place["outdoors"]).clip(max=1)
+    falling = (weather["wintry"] * (1 - winter["lying"])) ** 1.3
+    # Lying snow and a sunset leave the sky open; rain, falling snow and thunder nearly settle it.
     fair = weather["sunny"] + weather["cloudy"]
-    blue = sky["cloudless"] + sky["glaring"] + sky["scattered"]
-    # Snow on the ground and a sunset leave the sky open; rain and thunder nearly settle it.
-    open_sky = weather["wintry"] * winter["lying"] + 0.6 * weather["dusk"]
-    sunny = 0.5 * weather["sunny"] + (0.5 * fair + open_sky) * blue
-    grey = 0.5 * weather["cloudy"] + (0.5 * fair + open_sky) * (1 - blue + 0.3 * sky["scattered"])
-    grey += 0.8 * (weather["rain"] + weather["thunder"]) + 0.6 * weather["wintry"] * (
-        1 - winter["lying"]
-    )
-    falling = weather["wintry"] * (1 - winter["lying"])
+    open_sky = 0.7 * fair + weather["wintry"] * winter["lying"] + 0.7 * weather["dusk"]
+    open_sky += weather["none"] * place["outdoors"]
+    sunny = 0.3 * weather["sunny"] + open_sky * light["blue"]
+    grey = 0.3 * weather["cloudy"] + open_sky * light["grey"]
+    grey += 0.8 * (weather["rain"] + weather["thunder"] + falling)
+    clear = sky["cloudless"] + sky["scattered"] + 0.1
     return {
-        **_share(sunny, clear=sky["cloudless"] + sky["scattered"] + 0.1, extrasunny=sky["glaring"]),
+        **_share(outdoors * sunny, clear=clear, extrasunny=0.3 * sky["glaring"]),
         **_share(
-            grey, cloudy=sky["cloudy"], overcast=sky["overcast"], neutral=0.5 * sky["scattered"]
+            outdoors * grey,
+            cloudy=sky["cloudy"],
+            overcast=sky["overcast"],
+            neutral=0.5 * sky["scattered"],
         ),
-        **_share(weather["fog"], foggy=air["fog"], smog=air["smog"]),
-        **_share(weather["rain"], rain=1 - rain["clearing"], clearing=rain["clearing"]),
+        **_share(outdoors * weather["fog"], foggy=air["fog"], smog=air["smog"]),
+        **_share(outdoors * weather["rain"], rain=1 - rain["clearing"], clearing=rain["clearing"]),
         **_share(
             falling, snow=winter["heavy"], snowlight=winter["light"], blizzard=winter["blizzard"]
         ),
-        "frozen": weather["wintry"] * (0.7 + 0.3 * winter["lying"]),
-        "thunder": weather["thunder"],
+        "frozen": weather["wintry"] ** 1.5 * (0.7 + 0.3 * winter["lying"]),
+        "thunder": outdoors * weather["thunder"],
         "streaks": rain["falling"],
     }
 

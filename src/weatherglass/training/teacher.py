@@ -47,8 +47,7 @@ class Teacher:
     def _embed_text(self, phrases: Sequence[str]) -> Tensor:
         texts = [template.format(phrase) for phrase in phrases for template in TEMPLATES]
         tokens = self.processor(text=texts, padding="max_length", return_tensors="pt")
-        each = functional.normalize(self.model.text_model(**tokens).pooler_output, dim=-1)
-        return functional.normalize(each.view(len(phrases), len(TEMPLATES), -1).mean(1), dim=-1)
+        return functional.normalize(self.model.text_model(**tokens).pooler_output, dim=-1)
 
     @torch.inference_mode()
     def embed(self, paths: Sequence[Path]) -> Tensor:

@@ -10,7 +10,7 @@ from weatherglass.networks.scout import LEAST_TRANSMISSION
 from weatherglass.rendering import air
 from weatherglass.rendering.fields import log_uniform, smooth_noise
 from weatherglass.rendering.geometry import follow_edges, guess_depth
-from weatherglass.training.corpus import Corpus, pick
+from weatherglass.training.corpus import SURE, Corpus, pick
 from weatherglass.training.samples import views
 from weatherglass.training.samples.showers import any_rain, any_snow
 from weatherglass.training.samples.views import Sample
@@ -29,9 +29,12 @@ def scout_sample(corpus: Corpus, side: int, rng: Generator) -> Sample:
         seen = target = views.blank(side, rng)
         presence = [0.0, 0.0, 0.0]
     elif kind < 0.3 and corpus.photos:
-        photo = pick(corpus.photos, [], 1, rng)
+        photo = pick(corpus.showery_photos, corpus.photos, 0.12, rng)
         seen = target = views.regrade(views.whole_view(photo.pixels, side, rng, 0.4), 0.6, rng)
-        presence = [photo.streaks, photo.chance_of("snow"), photo.chance_of("fog")]
+        # The teacher is poor at seeing particles, so only its surest answers count.
+        chances = (photo.streaks, photo.chance_of("snow"))
+        presence = [0 if c < 0.06 else 1 if c > SURE else math.nan for c in chances]
+        presence.append(photo.chance_of("fog"))
     elif kind < 0.58:  # a crop at full size, where fog cannot be judged
         example = pick(corpus.scenes, corpus.dry_photos, 0.6, rng)
         seen = target = views.regrade(views.close_view(example.pixels, side, rng), 1, rng)
