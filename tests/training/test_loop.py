@@ -20,9 +20,9 @@ def assert_same_state(first, second):
 
 @pytest.mark.parametrize("loss", ["log-mse", "spatial-frequency"])
 def test_training_improves_and_keeps_the_best(recipes, tmp_path, loss):
-    changes = ["steps=150", "validate_every=50", "learning_rate=0.01", f"loss={loss}"]
+    changes = ["steps=300", "validate_every=100", "learning_rate=0.005", f"loss={loss}"]
     history = train(read_recipe(recipes["cleaner"], changes), tmp_path, "cpu").history
-    assert [entry["step"] for entry in history] == [0, 50, 100, 150]
+    assert [entry["step"] for entry in history] == [0, 100, 200, 300]
     best = deserialise((tmp_path / BEST).read_bytes(), BEST)[1]["figures"]
     assert best["score"] == max(entry["score"] for entry in history) > history[0]["score"] + 0.2
 
@@ -48,7 +48,15 @@ def test_a_stopped_run_resumes_exactly(recipes, tmp_path, task, optimizer):
 def test_a_killed_command_resumes_exactly_with_other_workers(recipes, tmp_path):
     def command(name, *more):
         call = [sys.executable, "-m", "weatherglass", "train", recipes["cleaner"], "--device=cpu"]
-        return [*call, "-o", tmp_path / name, "--threads=1", "--set", "steps=200", *more]
+        return [
+            *call,
+            "-o",
+            tmp_path / name,
+            "--threads=1",
+            "--set=steps=200",
+            "--set=mirror_echo=true",
+            *more,
+        ]
 
     def saved_step():
         path = tmp_path / "killed/history.json"

@@ -1,57 +1,26 @@
-"""The one training loop.
-
-Every random choice of a step is seeded from the step's number, so a resumed run needs no saved
-generator state, and is the same as one never stopped, with any number of workers.
-"""
+"""The one training loop."""
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 
-import cv2
-import numpy as np
 import torch
 from accelerate import Accelerator
-from torch.utils.data import DataLoader, Dataset, default_collate
 
 from weatherglass.errors import WeatherglassError
 from weatherglass.inference.model_file import Device
-from weatherglass.training.corpus import Corpus
+from weatherglass.training.feed import Batches, Feed
 from weatherglass.training.optimizers import make_optimizer
 from weatherglass.training.pack import load_corpus, starting_network
 from weatherglass.training.recipe import Recipe
 from weatherglass.training.run_folder import RunFolder, Standing
-from weatherglass.training.tasks import TASKS, Batch, Task
+from weatherglass.training.tasks import TASKS
 
 WARM_UP, COOL_DOWN = 0.02, 0.7  # shares of the run
 SAVE_EVERY_SECONDS = 60
 
 Watcher = Callable[[Standing, float], None]  # told the standing and the share done at each step
-
-
-@dataclass
-class Batches(Dataset[Batch]):
-    """Negative numbers give the validation batches, and the others the training steps'."""
-
-    task: Task
-    training: Corpus
-    validation: Corpus
-    process: int
-
-    def __getitem__(self, number: int) -> Batch:
-        recipe = self.task.recipe
-        if number < 0:
-            first = (-1 - number) * recipe.batch_size
-            numbers = range(first, min(first + recipe.batch_size, recipe.validation_samples))
-            return default_collate(
-                [self.task.validation_sample(self.validation, n) for n in numbers]
-            )
-        rng = np.random.default_rng([recipe.seed, self.process, number])
-        return default_collate(
-            [self.task.sample(self.training, rng) for _ in range(recipe.batch_size)]
-        )
 
 
 def train(
@@ -87,18 +56,12 @@ def train(
     task = TASKS[recipe.task](recipe, network.settings)
     training, held_out = load_corpus(recipe).split(recipe.validation_share)
     batches = Batches(task, training, held_out, accelerator.process_index)
-    validation = range(-math.ceil(recipe.validation_samples / recipe.batch_size), 0)
-    feed = _feed(
-        batches, [*validation, *range(standing.step, recipe.steps)], recipe.workers, on_gpu
-    )
-    validation_batches = [next(feed) for _ in validation]
+    feed = Feed(batches, standing.step, accelerator.device)
 
     def validate() -> None:
         network.eval()
         with torch.no_grad():
-            figures = task.validate(
-                network, (_on(accelerator.device, b) for b in validation_batches)
-            )
+            figures = task.validate(network, feed.validation())
         network.train()
         if not math.isfinite(figures["score"]):
             raise WeatherglassError("training diverged: lower learning_rate, and choose another -o")
@@ -116,12 +79,13 @@ def train(
         validate()
     network.train()
     origin = time.monotonic() - standing.seconds
-    for batch in feed:
+    for batch in feed.training():
+        # Seeded by the step, so that dropout and sampling repeat in a resumed run.
         torch.manual_seed(hash((recipe.seed, accelerator.process_index, standing.step)))
         rate = recipe.learning_rate * _schedule(_share_done(recipe, standing), recipe)
         for group in optimizer.param_groups:
             group["lr"] = rate * group["rate"]
-        accelerator.backward(task.loss(model, _on(accelerator.device, batch)))
+        accelerator.backward(task.loss(model, batch))
         accelerator.clip_grad_norm_(network.parameters(), 1)
         stepper.step()
         stepper.zero_grad()
@@ -151,20 +115,3 @@ def _share_done(recipe: Recipe, standing: Standing) -> float:
 
 def _schedule(done: float, recipe: Recipe) -> float:
     return min((done + 1 / recipe.steps) / WARM_UP, 1, (1 - done) / COOL_DOWN)
-
-
-def _feed(batches: Batches, numbers: list[int], workers: int, on_gpu: bool) -> Iterator[Batch]:
-    if (
-        workers
-    ):  # OpenCV's own threads would only compete with the workers, and do not survive a fork
-        cv2.setNumThreads(0)
-    return iter(DataLoader(batches, None, sampler=numbers, num_workers=workers, pin_memory=on_gpu))
-
-
-def _on(device: torch.device, batch: Batch) -> Batch:
-    """Pictures travel as uint8 with the channel last, and become a network's input here."""
-    moved = {name: value.to(device, non_blocking=True) for name, value in batch.items()}
-    return {
-        name: value.permute(0, 3, 1, 2) / 255 if value.dtype == torch.uint8 else value
-        for name, value in moved.items()
-    }

@@ -31,6 +31,7 @@ class Recipe(BaseModel):
     steps: int = Field(1000, gt=0)
     minutes: float | None = Field(None, gt=0)
     batch_size: int = Field(16, gt=1)
+    mirror_echo: bool = False  # train on each batch twice, the second time mirrored
     crop_side: int = Field(96, ge=16)
     loss: Literal["log-mse", "spatial-frequency"] = "log-mse"
     optimizer: Literal["adamw", "muon"] = "adamw"

@@ -24,7 +24,7 @@ def cleaner_sample(corpus: Corpus, side: int, rng: Generator) -> Sample:
         remove = rng.permutation([True, False])
 
     sharpness = rng.uniform(-0.5, 1.2) if rng.random() < 0.2 else 0
-    tints = []
+    hidden = False
     for style, falling, removed in zip((any_rain, any_snow), falls, remove, strict=True):
         if falling:
             shower = style(rng)
@@ -33,10 +33,10 @@ def cleaner_sample(corpus: Corpus, side: int, rng: Generator) -> Sample:
                 opacity = np.minimum(camera.sharpen(opacity, sharpness), 1)
             seen = shower.over(seen, opacity)
             target = target if removed else shower.over(target, opacity)
-            tints.append(shower.occlusion)
+            hidden |= shower.occlusion > 0
     pixels = from_float(seen, np.uint8)
     # Particles that hide the scene are the ones in real photos, and those are mostly JPEGs.
-    if rng.random() < (0.5 if any(tints) else 0.1):
+    if rng.random() < (0.5 if hidden else 0.1):
         pixels = camera.compress(pixels, int(rng.integers(65, 99)))
     return {
         "seen": pixels,
@@ -57,6 +57,8 @@ def _background(corpus: Corpus, side: int, rng: Generator) -> Pixels:
         scene = regrade(scene, 1, rng)
     if rng.random() < 0.06:
         scene = cv2.GaussianBlur(scene, (0, 0), rng.uniform(0.7, 2.5))
+    elif rng.random() < 0.15:
+        scene = camera.sharpen(scene, rng.uniform(0.3, 1.5)).clip(0, 1)
     if rng.random() < 0.18:
         scene = air.veil(scene, rng.uniform(0.3, 0.95), rng.uniform(0.4, 0.95), 0.4)
     if rng.random() < 0.15:

@@ -16,13 +16,15 @@ from weatherglass.rendering.particles import Layer, Shower
 def any_rain(rng: Generator) -> Shower:
     wind = float(rng.uniform(-32, 32) if rng.random() < 0.6 else rng.normal(0, 10))
     style = rng.random()
-    if style < 0.12:
+    if style < 0.08:
         shower = precipitation.rain(rng.uniform(0.15, 1), wind, rng)
         return shower.scaled(log_uniform(rng, 0.6, 2.5))
-    if style < 0.42:
+    if style < 0.36:
         return _light_added(_glinting(wind, rng), rng, 0.8)
-    if style < 0.68:
+    if style < 0.6:
         return _light_added(_downpour(wind, rng), rng, 0.9)
+    if style < 0.7:
+        return _lit_by_the_sky(_dashes(wind, rng), rng)
     return _lit_by_the_sky(_spray(wind, rng), rng)
 
 
@@ -32,14 +34,18 @@ def any_snow(rng: Generator) -> Shower:
     if rng.random() < 0.25:
         shower = precipitation.snow(log_uniform(rng, 0.1, 1.6), wind, rng, max(speed, 1))
         return shower.scaled(log_uniform(rng, 0.6, 2.2))
-    amount, sigma, layers = log_uniform(rng, 0.015, 0.22), log_uniform(rng, 0.4, 1.1), []
+    amount, sigma, layers = (
+        log_uniform(rng, 0.015, 0.25) * speed**0.7,
+        log_uniform(rng, 0.4, 1.1),
+        [],
+    )
     for _ in range(rng.integers(2, 5)):
         layers.append(
             Layer(
                 coverage=amount * rng.uniform(0.4, 1.4) / max(sigma, 0.5) ** 0.8,
                 length_px=2.2 * sigma * speed * rng.uniform(0.7, 1.3),
                 sigma_px=sigma,
-                brightness=rng.uniform(0.35, 1) if sigma < 2.5 else rng.uniform(0.2, 0.85),
+                brightness=rng.uniform(0.25, 1) if sigma < 2.5 else rng.uniform(0.2, 0.85),
                 angle_deg=wind,
                 scatter_deg=rng.uniform(0, 40) / max(speed, 1),
                 faintness=rng.uniform(0.3, 1.5),
@@ -58,13 +64,13 @@ def _glinting(wind: float, rng: Generator) -> list[Layer]:
     """Parallel thin streaks, mostly faint, with bright glints."""
     count = int(rng.integers(1, 4))
     amount, length = log_uniform(rng, 0.06, 0.7), log_uniform(rng, 16, 60)
-    scatter = log_uniform(rng, 0.3, 5)
+    scatter, width = log_uniform(rng, 0.3, 5), max(1, rng.uniform(0.2, 1.7))
     return [
         Layer(
             coverage=amount / count * rng.uniform(0.6, 1.4),
             length_px=length * rng.uniform(0.7, 1.5),
-            sigma_px=log_uniform(rng, 0.38, 1.25),
-            brightness=rng.uniform(0.15, 0.55),
+            sigma_px=log_uniform(rng, 0.38, 1.25) * width,
+            brightness=rng.uniform(0.15, 0.62),
             angle_deg=wind,
             scatter_deg=scatter,
             faintness=rng.uniform(0.6, 2),
@@ -106,6 +112,24 @@ def _downpour(wind: float, rng: Generator) -> list[Layer]:
             )
         layers.append(layer)
     return layers
+
+
+def _dashes(wind: float, rng: Generator) -> list[Layer]:
+    """A few crisp, even streaks, as in light rain through a sharp lens."""
+    amount, length = log_uniform(rng, 0.015, 0.16), log_uniform(rng, 10, 45)
+    return [
+        Layer(
+            coverage=amount / nearness,
+            length_px=length * nearness,
+            sigma_px=rng.uniform(0.35, 0.65) * nearness**0.7,
+            brightness=rng.uniform(0.2, 0.6),
+            angle_deg=wind / 2,
+            scatter_deg=log_uniform(rng, 0.3, 5),
+            faintness=rng.uniform(0, 1),
+            taper=rng.uniform(0.05, 0.7),
+        )
+        for nearness in (1, rng.uniform(1.3, 2.6))
+    ]
 
 
 def _spray(wind: float, rng: Generator) -> list[Layer]:
