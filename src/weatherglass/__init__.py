@@ -5,6 +5,9 @@ from weatherglass.conditions import CONDITIONS
 from weatherglass.errors import ModelError, PictureError, WeatherglassError
 from weatherglass.inference.estimator import Condition, Estimator, Report
 from weatherglass.inference.restorer import Restorer
+from weatherglass.rendering.datasets.making import make_sample
+from weatherglass.rendering.settings import Settings
+from weatherglass.rendering.transform import RandomWeather
 
 __all__ = [
     "CONDITIONS",
@@ -12,10 +15,13 @@ __all__ = [
     "Estimator",
     "ModelError",
     "PictureError",
+    "RandomWeather",
     "Report",
     "Restorer",
+    "Settings",
     "WeatherglassError",
     "estimate",
+    "make_sample",
     "render",
     "restore",
 ]

@@ -1,6 +1,5 @@
 """One call for each verb. The shipped models load on first use and stay loaded."""
 
-from collections.abc import Mapping
 from functools import cache
 from typing import overload
 
@@ -10,9 +9,9 @@ from weatherglass.inference.estimator import Estimator, Report
 from weatherglass.inference.restorer import AUTO, Remove, Restorer
 from weatherglass.media.pictures import ImageSource, Source, read
 from weatherglass.media.pixels import Pixels
-from weatherglass.rendering.pictures import read_depth, render_picture
-
-Weather = Mapping[str, float]
+from weatherglass.rendering.pictures import read_map, render_picture
+from weatherglass.rendering.settings import Settings
+from weatherglass.rendering.weather import DEFAULTS, Weather
 
 _shipped_estimator = cache(Estimator.load)
 _shipped_restorer = cache(Restorer.load)
@@ -38,18 +37,34 @@ def restore(image: Source, remove: Remove = AUTO, strength: float = 1) -> Pixels
 
 @overload
 def render(
-    image: Pixels, weather: Weather, seed: int | None = ..., depth: Source | None = ...
+    image: Pixels,
+    weather: Weather,
+    seed: int | None = ...,
+    depth: Source | None = ...,
+    sky: Source | None = ...,
+    settings: Settings = ...,
 ) -> Pixels: ...
 @overload
 def render(
-    image: ImageSource, weather: Weather, seed: int | None = ..., depth: Source | None = ...
+    image: ImageSource,
+    weather: Weather,
+    seed: int | None = ...,
+    depth: Source | None = ...,
+    sky: Source | None = ...,
+    settings: Settings = ...,
 ) -> Image.Image: ...
 def render(
-    image: Source, weather: Weather, seed: int | None = None, depth: Source | None = None
+    image: Source,
+    weather: Weather,
+    seed: int | None = None,
+    depth: Source | None = None,
+    sky: Source | None = None,
+    settings: Settings = DEFAULTS,
 ) -> Pixels | Image.Image:
     """The picture in weather such as `{"rain": 0.6}`: an array for an array, else a PIL image.
 
-    The same `seed` gives the same picture. `depth` is a grey picture, brighter where farther.
+    The same `seed` gives the same picture. `depth` is a grey picture, brighter where farther, and
+    `sky` one that is white on the sky. Without them, both are guessed.
     """
-    distances = None if depth is None else read_depth(depth)
-    return render_picture(read(image), weather, seed, distances).like(image)
+    maps = read_map(depth, "depth map"), read_map(sky, "sky mask")
+    return render_picture(read(image), weather, seed, settings, *maps).like(image)

@@ -1,27 +1,115 @@
 from itertools import combinations
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from skimage import data
 
 import weatherglass as wg
+from weatherglass.media.pixels import to_float
 from weatherglass.rendering.air import unveil, veil
-from weatherglass.rendering.geometry import guess_depth
+from weatherglass.rendering.geometry import survey
 from weatherglass.rendering.particles import Layer, draw
-from weatherglass.rendering.weather import RENDERED
 
 
-@pytest.mark.parametrize("name", RENDERED)
-def test_strength_runs_from_nothing_upwards(scene, name):
-    renders = [wg.render(scene, {name: strength}, seed=1) for strength in (0, 0.2, 0.5, 1)]
-    changes = [np.abs(picture.astype(int) - scene).mean() for picture in renders]
-    assert 0 == changes[0] < changes[1] < changes[2] < changes[3]
+@pytest.fixture(scope="module")
+def scene():
+    """Speckled land and a tower, under a pale sky."""
+    picture = np.random.default_rng(0).integers(50, 110, (200, 300, 3), dtype=np.uint8)
+    picture[:90] = (205, 215, 230)
+    picture[30:90, 40:70] = (70, 50, 40)
+    return picture
 
 
-def test_conditions_differ_from_each_other(scene, psnr):
-    renders = [wg.render(scene, {name: 1}, seed=1) for name in RENDERED]
+def change(picture, scene):
+    return np.abs(picture.astype(int) - scene).mean()
+
+
+@pytest.mark.parametrize("name", wg.CONDITIONS)
+def test_strength_runs_smoothly_from_nothing_upwards(scene, name):
+    changes = [change(wg.render(scene, {name: s}, seed=1), scene) for s in (0, 0.002, 0.2, 0.5, 1)]
+    assert 0 == changes[0] <= changes[1] < 0.5
+    assert changes[1] < changes[2] < changes[3] < changes[4]
+
+
+@pytest.mark.parametrize("photo", [None, "rocket"])
+def test_conditions_differ_from_each_other(scene, psnr, photo):
+    renders = [
+        wg.render(data.rocket() if photo else scene, {name: 1}, seed=1) for name in wg.CONDITIONS
+    ]
     assert max(psnr(a, b) for a, b in combinations(renders, 2)) < 38
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("visibility_m", (20000, 2000, 300, 50)),
+        ("wetness", (0, 0.3, 0.6, 1)),
+        ("noise", (0, 0.01, 0.05, 0.2)),
+        ("resolution", (1, 0.7, 0.4, 0.1)),
+        ("jpeg_quality", (100, 80, 40, 5)),
+        ("particle_size", (0.3, 0.6, 1.5, 3)),
+    ],
+)
+def test_each_setting_adds_to_the_change(scene, name, values):
+    weather = {"snow": 0.5} if name == "particle_size" else {}
+    renders = [wg.render(scene, weather, 1, settings=wg.Settings(**{name: v})) for v in values]
+    assert (np.diff([change(picture, scene) for picture in renders]) > 0.1).all()
+
+
+def slopes(weather, **settings):
+    """How particles on black vary across and down, and how far the two go together."""
+    picture = wg.render(np.zeros((400, 600)), weather, 1, settings=wg.Settings(**settings))
+    down, across = np.gradient(picture)
+    return across.std(), down.std(), np.corrcoef(across.ravel(), down.ravel())[0, 1]
+
+
+@pytest.mark.parametrize("name", ["rain", "snow"])
+def test_wind_leans_exposure_stretches_and_defocus_softens(name):
+    winds = (-3, 0, 3) if name == "rain" else (-0.5, 0, 0.5)
+    assert (np.diff([slopes({name: 0.6}, wind_m_s=wind)[2] for wind in winds]) < -0.1).all()
+    shapes = [slopes({name: 0.6}, wind_m_s=0, exposure_s=1 / rate) for rate in (250, 25, 10)]
+    assert (np.diff([across / down for across, down, _ in shapes]) > 0.1).all()
+    assert (np.diff([slopes({name: 0.6}, defocus=blur)[0] for blur in (0, 3, 10)]) < 0).all()
+
+
+def test_visibility_leaves_two_percent_of_contrast_in_light():
+    stripes = np.tile(np.array([[0.1], [0.9]], np.float32), (100, 200))
+    maps = {"depth": np.ones((2, 2)), "sky": np.zeros((2, 2))}  # all 150 m away
+    seen = wg.render(stripes, {}, 0, **maps, settings=wg.Settings(visibility_m=150))
+    light = [picture * (0.1 + 0.9 * picture) for picture in (seen, stripes)]
+    contrast = [np.median(values[1::2] - values[::2]) for values in light]
+    assert contrast[0] / contrast[1] == pytest.approx(0.02, rel=0.5)
+
+
+def test_near_things_hide_particles():
+    depth = np.repeat([[0.0, 0.5]], 50, axis=1)
+    picture = wg.render(np.zeros((200, 400)), {"rain": 0.5, "snow": 0.5}, 1, depth=depth)
+    assert picture[:, :190].max() < 0.01 < picture[:, 210:].mean()
+
+
+def test_a_new_sky_leaves_no_halo_and_spares_the_tower(scene):
+    soft = cv2.GaussianBlur(scene, (0, 0), 0.7)
+    row = wg.render(soft, {"clear": 1}, seed=1)[50, :, 0].astype(int)
+    assert row[:120].max() <= row[150] + 6 < 180
+    assert np.abs(row[45:65] - 70).max() < 12
+
+
+def test_a_given_sky_mask_is_obeyed(scene):
+    mask = np.repeat([[True, False]], 50, axis=1)
+    picture = wg.render(scene, {"clear": 1}, seed=1, sky=mask).astype(int)
+    blueness = picture[10, :, 2] - picture[10, :, 0]
+    assert blueness[:140].min() > 100 > blueness[160:].max()
+
+
+def test_lamps_glow_in_fog_and_the_night_stays_dark():
+    night = np.full((200, 300, 3), 10, np.uint8)
+    night[96:104, 146:154] = 255
+    picture = wg.render(night, {"foggy": 0.8}, seed=1)
+    assert picture[100, 160].mean() > picture[100, 280].mean() + 10
+    assert picture.mean() < 50
 
 
 def test_a_seed_fixes_the_picture_whatever_the_order(scene):
@@ -33,7 +121,7 @@ def test_a_seed_fixes_the_picture_whatever_the_order(scene):
 @given(st.integers(1, 70), st.integers(1, 70), st.integers(0, 2**32), st.floats(0, 1))
 def test_any_size_renders_within_range(height, width, seed, strength):
     picture = np.full((height, width, 3), 0.3, np.float32)
-    result = wg.render(picture, dict.fromkeys(RENDERED, strength), seed)
+    result = wg.render(picture, dict.fromkeys(wg.CONDITIONS, strength), seed)
     assert (result.shape, result.dtype) == (picture.shape, picture.dtype)
     assert 0 <= result.min() <= result.max() <= 1
 
@@ -58,11 +146,16 @@ def test_fog_follows_a_depth_map():
     assert dark_rows[:, :25].mean() + 80 < dark_rows[:, 35:].mean()
 
 
-def test_sky_is_farther_than_the_ground():
-    picture = np.random.default_rng(0).random((100, 100, 3), np.float32) * 0.4
-    picture[:40] = (0.5, 0.7, 0.95)
-    depth = guess_depth(picture)
-    assert depth[10].mean() > depth[55].mean() > depth[95].mean()
+def test_sky_ground_and_distance_are_found(scene):
+    geometry = survey(to_float(scene))
+    assert geometry.sky[:85, 80:].min() > 0.95
+    assert geometry.sky[95:].max() < 0.15 > geometry.sky[35:85, 45:65].max()
+    assert geometry.ground[170:].mean() > 0.8
+    assert (
+        geometry.distance_m[10].mean()
+        > geometry.distance_m[120].mean()
+        > geometry.distance_m[190].mean()
+    )
 
 
 @given(st.floats(0.05, 1), st.floats(0.2, 1), st.floats(0, 0.9))

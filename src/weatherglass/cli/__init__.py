@@ -6,7 +6,7 @@ import warnings
 import typer
 from PIL import Image
 
-from weatherglass.cli import demo, estimate, evaluate, pictures, training
+from weatherglass.cli import dataset, demo, estimate, evaluate, pictures, training
 from weatherglass.cli.common import INPUT_FAILED, WRONG_CALL, complain
 from weatherglass.errors import WeatherglassError
 
@@ -23,6 +23,7 @@ for command in (
     estimate.estimate,
     pictures.restore,
     pictures.render,
+    dataset.dataset,
     training.train,
     training.pack,
     training.export,

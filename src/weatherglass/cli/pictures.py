@@ -22,14 +22,15 @@ from weatherglass.cli.common import (
     spare,
     tell,
 )
-from weatherglass.errors import PictureError, WeatherglassError, check_strength
+from weatherglass.errors import PictureError, WeatherglassError, check_strength, unknown_name
 from weatherglass.inference.model_file import DEFAULT
 from weatherglass.inference.restorer import AUTO, Restorer, parse_remove
 from weatherglass.media.encoding import SUFFIXES, encode, without_private_metadata
 from weatherglass.media.files import Job, plan_outputs, write_whole
 from weatherglass.media.pictures import Picture, read
 from weatherglass.media.sheets import side_by_side
-from weatherglass.rendering.pictures import read_depth, render_picture
+from weatherglass.rendering.pictures import read_map, render_picture
+from weatherglass.rendering.settings import LIMITS, Settings
 from weatherglass.rendering.weather import check_weather
 
 Out = Annotated[Path, typer.Option("--out", "-o", help="A folder or, for one input, a file.")]
@@ -76,41 +77,51 @@ def render(
     out: Out,
     weather: Annotated[str, typer.Option(help="Conditions and strengths: rain=0.6,foggy=0.4.")],
     depth: Annotated[Path | None, typer.Option(help="A grey map, brighter where farther.")] = None,
+    sky: Annotated[Path | None, typer.Option(help="A mask, white on the sky.")] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help=f"One of {', '.join(LIMITS)}."),
+    ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Repeats the same weather.")] = None,
     format: Format = None,
     overwrite: Overwrite = False,
     strip_metadata: Strip = False,
     as_json: Json = False,
 ) -> None:
-    """Add rain, snow and fog."""
-    strengths = parse_weather(weather)
-    distances = read_depth(depth) if depth else None
+    """Add any of the 14 conditions, alone or together."""
+    strengths = parse_amounts(weather, "--weather rain=0.6,foggy=0.4")
+    check_weather(strengths)
+    amounts = parse_amounts(",".join(changes), "--set wind_m_s=2") if changes else {}
+    for name in amounts.keys() - LIMITS.keys():
+        raise unknown_name("setting", name, LIMITS)
+    settings = Settings(**amounts)
+    maps = read_map(depth, "depth map"), read_map(sky, "sky mask")
     jobs = plan_outputs(paths, out, format)
 
     def edit(job: Job, picture: Picture) -> tuple[Picture, Facts]:
-        if depth:
-            spare(job.output, [depth])
+        spare(job.output, [path for path in (depth, sky) if path])
         own_seed = seed
         if seed is not None and job.output != out:  # each picture in a folder gets its own drops
             place = job.output.relative_to(out).with_suffix("").as_posix()
             own_seed = zlib.crc32(f"{seed}/{place}".encode(errors="surrogatepass"))
-        return render_picture(picture, strengths, own_seed, distances), {"seed": own_seed}
+        return render_picture(picture, strengths, own_seed, settings, *maps), {"seed": own_seed}
 
     _edit_all(edit, jobs, "Rendering", overwrite, strip_metadata, as_json)
 
 
-def parse_weather(text: str) -> dict[str, float]:
-    weather = {}
+def parse_amounts(text: str, example: str) -> dict[str, float]:
+    """`a=0.5,b=1/60` as a dictionary."""
+    amounts = {}
     for item in text.lower().split(","):
-        name, _, strength = (part.strip() for part in item.partition("="))
-        if name in weather:
-            raise WeatherglassError(f"--weather names {name} twice")
+        name, _, amount = (part.strip() for part in item.partition("="))
+        if name in amounts:
+            raise WeatherglassError(f"{name} is named twice")
         try:
-            weather[name] = float(strength)
-        except ValueError:
-            raise WeatherglassError(f"--weather takes rain=0.6,foggy=0.4, not {item!r}") from None
-    check_weather(weather)
-    return weather
+            above, slash, below = amount.partition("/")
+            amounts[name] = float(above) / (float(below) if slash else 1)
+        except (ValueError, ZeroDivisionError):
+            raise WeatherglassError(f"expected the form {example}, not {item!r}") from None
+    return amounts
 
 
 def _edit_all(

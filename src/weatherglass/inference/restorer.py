@@ -24,7 +24,9 @@ from weatherglass.rendering.air import unveil
 
 AUTO = "auto"
 PARTICLES = ("rain", "snow")
-FOUND_FROM = 0.5  # probability
+# Probabilities. Fog needs more: a pale scene is easily taken for it, and clearing changes it all.
+PARTICLES_FROM, FOG_FROM = 0.5, 0.85
+LEAST_CONTRAST = 0.012  # a blank wall and total fog look the same, and neither can be cleared
 SMALLEST_JUDGED_PX = 48  # a smaller picture holds too little to say what is weather
 # A large photo's particles are wider than any that the cleaner knows, so it also works on copies,
 # each this much smaller than the last, until one is no longer than LONGEST_SCALE_PX.
@@ -109,22 +111,34 @@ class Restorer:
                 removed |= kinds
 
         if ordered is None or "fog" in ordered:
-            outputs = ["presence", "transmission", "airlight", "linearity"]
-            presence, transmission, airlight, linearity = self._run(
-                outputs, views=to_batch([self._thumbnail(rgb)])
-            )
-            if ordered or presence[0, -1] >= FOUND_FROM:
-                undo = partial(unveil, linearity=linearity.item())
-                rgb = in_bands(undo, rgb, spread(transmission[0, 0]), from_planes(airlight[0]))
+            cleared = self._defog(rgb, only_if_found=ordered is None)
+            if cleared is not None:
+                rgb = cleared
                 removed.add("fog")
 
         if removed and strength < 1:
             rgb = cv2.addWeighted(rgb, strength, picture.rgb, 1 - strength, 0)
         return Restoration(picture.with_rgb(rgb), [name for name in REMOVABLE if name in removed])
 
+    def _defog(self, rgb: Pixels, only_if_found: bool) -> Pixels | None:
+        thumbnail = to_batch([self._thumbnail(rgb)])
+        outputs = ["presence", "transmission", "airlight", "linearity"]
+        presence, transmission, airlight, linearity = self._run(outputs, views=thumbnail)
+        featureless = thumbnail.std(axis=(2, 3)).max() < LEAST_CONTRAST
+        if only_if_found and (featureless or presence[0, -1] < FOG_FROM):
+            return None
+        undo = partial(unveil, linearity=linearity.item())
+        return in_bands(undo, rgb, spread(transmission[0, 0]), from_planes(airlight[0]))
+
     def _particles_in(self, rgb: Pixels) -> set[str]:
         chances = self._run(["presence"], views=to_batch(self._views(rgb)))[0][:, : len(PARTICLES)]
-        return {kind for kind, c in zip(PARTICLES, chances.mean(0), strict=True) if c >= FOUND_FROM}
+        # Driven snow looks like rain: first decide that something falls, and then what.
+        if chances.max(1).mean() < PARTICLES_FROM:
+            return set()
+        means = chances.mean(0)
+        return {
+            kind for kind, mean in zip(PARTICLES, means, strict=True) if mean >= means.max() / 2
+        }
 
     def _views(self, rgb: Pixels) -> list[Pixels]:
         """The whole picture, then crops at full size, where thin streaks still show."""

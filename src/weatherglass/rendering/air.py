@@ -7,15 +7,17 @@ that curve is undone first: 0 mixes the stored values, `LINEAR_LIGHT` is close t
 
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
-from weatherglass.media.pixels import Pixels, luminance, resize, spread
+from weatherglass.media.pixels import Pixels
 from weatherglass.rendering.fields import smooth_noise
 
 LINEAR_LIGHT = 0.9
+KOSCHMIEDER = 3.912  # extinction times visibility, at which 2% of contrast is left
 FOG_TINT = (0.97, 0.99, 1.0)
-SMOG_TINT = (0.93, 0.84, 0.68)
+SMOG_TINT = (0.88, 0.81, 0.69)
 
 
 def _to_light(value: Any, linearity: Any) -> Any:
@@ -39,13 +41,18 @@ def unveil(seen: Any, transmission: Any, airlight: Any, linearity: Any) -> Any:
     return _from_light(light.clip(min=0), linearity)
 
 
+def airlight(level: float, fog: float, smog: float) -> Pixels:
+    """The air is lit by the scene's own light, so a night stays dark. Smog stains it."""
+    stain = smog / (fog + smog) if smog else 0
+    tint = np.array(FOG_TINT) * (1 - stain) + np.array(SMOG_TINT) * stain
+    return (tint * min(0.86, 0.1 + level)).astype(np.float32)
+
+
 def add_fog(
-    scene: Pixels, depth: Pixels, strength: float, tint: tuple[float, ...], rng: Generator
+    scene: Pixels, distance_m: Pixels, extinction: float, colour: Pixels, rng: Generator
 ) -> Pixels:
-    """At strength 1 the sky is gone and the foreground keeps about half its light."""
-    density = 1 + 0.12 * smooth_noise(depth.shape[0], depth.shape[1], 3, rng)
-    transmission = np.exp(-3.6 * float(strength) ** 2 * (depth + 0.02) * density)
-    # Fog is lit by the scene's own light, so a night stays dark.
-    brightest = float(np.quantile(luminance(resize(scene, 32, 32)), 0.9))
-    airlight = np.array(tint, np.float32) * min(0.86, 0.1 + brightest)
-    return veil(scene, spread(transmission), airlight)
+    """`extinction` is per metre, on average: the density is uneven."""
+    density = np.exp(0.18 * smooth_noise(distance_m.shape[0], distance_m.shape[1], 3, rng))
+    transmission = np.exp(-float(extinction) * distance_m * density)
+    planes = zip(cv2.split(scene), colour.tolist(), strict=True)
+    return cv2.merge([veil(plane, transmission, light) for plane, light in planes])

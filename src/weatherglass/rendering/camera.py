@@ -4,7 +4,20 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from weatherglass.media.pixels import Pixels, spread
+from weatherglass.media.pixels import Pixels, from_float, resize, spread, to_float
+from weatherglass.rendering.settings import Settings
+
+
+def capture(scene: Pixels, settings: Settings, rng: Generator) -> Pixels:
+    size = scene.shape[:2]
+    if settings.resolution < 1:
+        height, width = (max(1, round(side * settings.resolution)) for side in size)
+        scene = resize(resize(scene, height, width), *size)
+    if settings.noise:
+        scene = add_grain(scene, settings.noise, rng)
+    if settings.jpeg_quality:
+        scene = to_float(compress(from_float(scene, np.uint8), round(settings.jpeg_quality)))
+    return scene.clip(0, 1)
 
 
 def add_grain(scene: Pixels, sigma: float, rng: Generator) -> Pixels:

@@ -1,12 +1,13 @@
-"""Random quantities that the effects share."""
+"""Random fields, ramps and blends that the effects share."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from weatherglass.media.pixels import Pixels
+from weatherglass.media.pixels import Pixels, resize, shrink_to, spread
 
 
 def smooth_noise(height: int, width: int, cells: int, rng: Generator) -> Pixels:
@@ -17,3 +18,44 @@ def smooth_noise(height: int, width: int, cells: int, rng: Generator) -> Pixels:
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
     return low * math.exp(rng.random() * math.log(high / low))
+
+
+def fractal_noise(height: int, width: int, cells: int, rng: Generator, octaves: int = 5) -> Pixels:
+    """Bumps of many sizes, as in cloud or frost, with about unit variance."""
+    total = np.zeros((cells + 1, cells + 1), np.float32)
+    for octave in range(octaves):
+        side = cells * 2**octave + 1
+        total = cv2.resize(total, (side, side), interpolation=cv2.INTER_CUBIC)
+        total += 0.58**octave * rng.standard_normal((side, side), dtype=np.float32)
+    return cv2.resize(total, (width, height), interpolation=cv2.INTER_CUBIC)
+
+
+def ramp(values: Pixels, low: float, high: float) -> Pixels:
+    """0 at `low` and 1 at `high`, held beyond them."""
+    return ((values - float(low)) * float(1 / (high - low))).clip(0, 1)
+
+
+def rows_of(plane: Pixels) -> Pixels:
+    """Each row's place from 0 at the top to 1 at the bottom, as a column."""
+    return (np.arange(len(plane), dtype=np.float32)[:, None] + 0.5) / len(plane)
+
+
+def soften(values: Pixels, reach: float) -> Pixels:
+    """A wide blur. `reach` is its sigma, as a share of the longer side."""
+    small = shrink_to(values, max(4, round(2 / reach)))
+    blurred = cv2.GaussianBlur(small, (0, 0), max(reach * max(small.shape[:2]), 0.3))
+    return resize(blurred, *values.shape[:2])
+
+
+def local_mean(colours: Pixels, weights: Pixels, reach: float) -> Pixels:
+    """The colour nearby, counting each pixel by its weight."""
+    counted = spread(weights + 1e-4)
+    return soften(colours * counted, reach) / soften(counted, reach)
+
+
+def coloured(plane: Pixels, colour: Sequence[float]) -> Pixels:
+    return cv2.merge([plane * float(channel) for channel in colour])
+
+
+def mix(base: Pixels, other: Pixels, share: Pixels) -> Pixels:
+    return cv2.blendLinear(base, other, 1 - share, share)

@@ -1,29 +1,79 @@
-"""How far away each part of a picture is, guessed from its sky and its horizon."""
+"""A scene's sky, ground and distances: the user's where given, otherwise guessed."""
+
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from weatherglass.media.pixels import Pixels, luminance, resize
+from weatherglass.media.pixels import Pixels, luminance, resize, shrink_to
+from weatherglass.rendering.fields import ramp, rows_of
+from weatherglass.rendering.skyline import colour_odds, find_sky
 
-WORKING_SIDE = 64
+NEAREST_M, FARTHEST_M = 4, 150  # of the land; the sky counts as `SKY_M`
+SKY_M = 220
+WORKING_SIDE = 96
+SKY_FROM = 0.98  # in a user's depth map
 
 
-def guess_depth(scene: Pixels) -> Pixels:
-    """Relative depth, height x width: 0 at the camera, 1 at the sky."""
-    small = resize(scene, WORKING_SIDE, WORKING_SIDE)
-    grey = luminance(small)
-    edges = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    blueness = small[..., 2] - small[..., 0]
-    sky = ((grey + 1.5 * blueness - 0.35) * 5).clip(0, 1) * (1.6 - 9 * edges).clip(0, 1)
-    # Sky hangs from the top edge. Closing lets it pass behind wires and thin branches.
-    sky = cv2.morphologyEx(sky, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
-    sky = cv2.dilate(np.minimum.accumulate(sky, axis=0), np.ones((3, 3), np.uint8))
+@dataclass(frozen=True)
+class Geometry:
+    """Maps of the scene's size."""
 
-    horizon = float(np.clip(sky.mean(axis=0).max(), 0.3, 0.7))
-    rows = np.linspace(0, 1, WORKING_SIDE, dtype=np.float32)[:, None]
-    below = ((rows - horizon) / (1 - horizon)).clip(0, 1)
-    ground = 0.7 / (1 + 3.5 * below)  # a plane's distance falls as one over the drop
-    return follow_edges(ground + sky * (1 - ground), scene)
+    sky: Pixels  # 0..1
+    ground: Pixels  # 0..1: level surfaces, where water and snow lie
+    land_m: Pixels  # the distance of whatever is not sky
+    horizon: float  # from 0 at the top to 1 at the bottom
+
+    @property
+    def distance_m(self) -> Pixels:
+        return self.land_m + self.sky**3 * (SKY_M - self.land_m)
+
+
+def survey(scene: Pixels, depth: Pixels | None = None, sky: Pixels | None = None) -> Geometry:
+    """`depth` (0 at the camera, 1 farthest) and `sky` are maps in 0..1, of any size."""
+    size = scene.shape[:2]
+    if sky is None:
+        sky = find_sky(scene) if depth is None else ramp(depth, SKY_FROM - 0.01, SKY_FROM)
+    sky = resize(sky, *size)
+    small = shrink_to(scene, WORKING_SIDE)
+    small_sky = resize(sky, *small.shape[:2])
+    skyline = float(np.quantile(small_sky.mean(axis=0), 0.95))
+    horizon = float(np.clip(skyline + 0.05, 0.4, 0.85))
+    below = ramp(rows_of(small), horizon, 1) * np.ones_like(small_sky)
+    ground = _ground(small, below)
+    if depth is None:
+        land_m = _enlarge_nearness(_nearness(ground, below, small_sky), scene)
+    else:
+        land_m = FARTHEST_M * resize(depth, *size)
+    return Geometry(sky, follow_edges(ground, scene) * (1 - sky), land_m, horizon)
+
+
+def _ground(small: Pixels, below: Pixels) -> Pixels:
+    """Below the horizon, in the colours that lie ahead of the camera."""
+    columns = np.abs(rows_of(below.T).T - 0.5)
+    ahead = ((below > 0.3) & (columns < 0.5 * below)).astype(np.float32)
+    odds = cv2.blur(colour_odds(small, ahead, (below == 0).astype(np.float32)), (3, 3))
+    # Cars and people are busier than the ground that they stand on.
+    busy = cv2.blur(np.abs(cv2.Laplacian(luminance(small), -1)), (5, 5))
+    usual = float((busy * ahead).sum() / (ahead.sum() + 1)) + 0.01
+    odds -= 0.35 * ramp(busy, 1.5 * usual, 3 * usual)
+    return ramp(odds + 0.35 * below, 0.42, 0.7) * ramp(below, 0, 0.2)
+
+
+def _nearness(ground: Pixels, below: Pixels, sky: Pixels) -> Pixels:
+    """One over the distance, scaled to 0..1, which on level ground grows in step with the rows.
+
+    Whatever stands on the ground is as far as its foot, and the skyline is farther.
+    """
+    foot = 1 - cv2.blur(ground, (15, 1)).sum(axis=0) / max(int((below[:, 0] > 0).sum()), 1)
+    upright = 0.3 * foot.clip(0, 1) ** 2 * (1 - 0.8 * cv2.blur(sky, (21, 21)))
+    return 0.045 + 0.955 * np.maximum(below**1.6, upright * (1 - 0.7 * ground))
+
+
+def _enlarge_nearness(nearness: Pixels, scene: Pixels) -> Pixels:
+    """Spreading the square root, not the distance, keeps the far from bleeding onto the near."""
+    root = follow_edges(np.sqrt(nearness), scene)
+    return 1 / (root * root * (1 / NEAREST_M - 1 / FARTHEST_M) + 1 / FARTHEST_M)
 
 
 def follow_edges(coarse: Pixels, scene: Pixels) -> Pixels:

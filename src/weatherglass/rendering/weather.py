@@ -1,64 +1,123 @@
-"""Named conditions at given strengths, rendered together."""
+"""Named conditions at given strengths, rendered as one scene."""
 
+import math
 from collections.abc import Mapping
+from functools import cache
 
 import numpy as np
+from numpy.random import Generator
 
-from weatherglass.conditions import CONDITIONS
+from weatherglass.conditions import CONDITIONS, FAMILIES
 from weatherglass.errors import WeatherglassError, check_strength, unknown_name
-from weatherglass.media.pixels import Pixels, resize
-from weatherglass.rendering import air, precipitation
-from weatherglass.rendering.geometry import guess_depth
+from weatherglass.media.pixels import Pixels, resize, shrink_to
+from weatherglass.rendering import air, camera, ground, light, precipitation, sky
+from weatherglass.rendering.geometry import Geometry, survey
+from weatherglass.rendering.looks import SKIES, Look, combined
+from weatherglass.rendering.settings import Settings
 
-RENDERED = ("foggy", "smog", "blizzard", "snowlight", "snow", "rain")
+VERSION = 1  # raised whenever the same seed would give another picture
+NEW_SKY_FROM = 0.5  # the summed strength at which none of the photo's own sky is left
+OWN_SKY = (*FAMILIES["sunny"], *FAMILIES["cloudy"])  # what any dry photo may already show
+SKY_CANVAS_SIDE = 1024
+GALE_M_S = 1.6
+DEFAULTS = Settings()
+
+Weather = Mapping[str, float]
 
 
-def check_weather(weather: Mapping[str, float]) -> None:
+def check_weather(weather: Weather) -> None:
     for name, strength in weather.items():
         if name not in CONDITIONS:
             raise unknown_name("condition", name, CONDITIONS)
-        if name not in RENDERED:
-            raise WeatherglassError(f"cannot render {name}: choose from {', '.join(RENDERED)}")
         check_strength(f"the strength of {name}", strength)
 
 
 def render(
     scene: Pixels,
-    weather: Mapping[str, float],
+    weather: Weather,
     seed: int | None = None,
-    depth: Pixels | None = None,
+    settings: Settings = DEFAULTS,
+    geometry: Geometry | None = None,
 ) -> Pixels:
-    """`scene` in that weather. `depth` is a map of any size: 0 at the camera, 1 at the sky."""
+    """`scene` in that weather. Without `geometry`, it is guessed if an effect needs it."""
     check_weather(weather)
     if seed is not None and seed < 0:
         raise WeatherglassError(f"the seed must be 0 or more, not {seed}")
-    height, width = scene.shape[:2]
-    root = np.random.default_rng(seed)
-    wind_deg = root.uniform(-18, 18)
-    # Each condition has its own stream: adding one does not move another's particles.
-    streams = dict(zip(CONDITIONS, root.spawn(len(CONDITIONS)), strict=True))
-    strengths = {name: weather[name] for name in RENDERED if weather.get(name)}
+    look, original = combined(weather), scene
+    # A stream for each effect: changing one moves nothing else.
+    skies, water, drifts, rime, bolt, mist, wind, particles, sensor = np.random.default_rng(
+        seed
+    ).spawn(9)
+    layout = cache(lambda: geometry or survey(original))
+    level = light.light_level(scene)
+    daylight = float(np.clip((level - 0.12) / 0.3, 0, 1))
 
-    veils = {"foggy": (1, air.FOG_TINT), "smog": (0.8, air.SMOG_TINT), "blizzard": (0.7, (1, 1, 1))}
-    if strengths.keys() & veils.keys():
-        depth = guess_depth(scene) if depth is None else resize(depth, height, width)
-        for name, (density, tint) in veils.items():
-            if name in strengths:
-                scene = air.add_fog(scene, depth, density * strengths[name], tint, streams[name])
+    if look.sunlight or look.gloom:
+        scene = light.relight(scene, look.sunlight * daylight, look.gloom)
+    if any(weather.get(name) for name in SKIES):
+        scene = _new_sky(scene, weather, layout(), daylight, skies)
+    if look.frost:
+        scene = ground.frost(scene, layout(), look.frost, level, rime)
+    if look.lying_snow:
+        scene = ground.lying_snow(
+            scene, layout(), look.lying_snow, level * (1 - 0.3 * look.gloom), drifts
+        )
+    if look.lightning:
+        visible = np.maximum(layout().sky, 0.7 * (layout().land_m > 25).astype(np.float32))
+        scene = scene + (1 - scene) * light.lightning(
+            visible, layout().horizon, look.lightning, bolt
+        )
+    if wetness := look.wetness + settings.wetness:
+        scene = ground.wet(scene, layout(), wetness, water)
+    if extinction := _extinction(look, settings):
+        halo = (
+            light.glow(scene, min(100 * extinction, 1) * (1 - daylight)) if daylight < 1 else None
+        )
+        airlight = air.airlight(level * (1 - 0.3 * min(look.gloom, 1)), look.fog, look.smog)
+        scene = air.add_fog(scene, layout().distance_m, extinction, airlight, mist)
+        scene = scene if halo is None else scene + (1 - scene) * halo
 
-    scale = max((height * width / 1.5) ** 0.5 / precipitation.REFERENCE_SIDE_PX, 0.5)
-    for name, strength in strengths.items():
-        rng = streams[name]
-        if name == "rain":
-            shower = precipitation.rain(strength, wind_deg, rng)
-        elif name == "snow":
-            shower = precipitation.snow(strength, wind_deg, rng)
-        elif name == "snowlight":
-            shower = precipitation.snow(0.25 * strength, wind_deg, rng).scaled(0.8)
-        elif name == "blizzard":
-            gale_deg = wind_deg + float(np.copysign(48, wind_deg))
-            shower = precipitation.snow(1.8 * strength, gale_deg, rng, speed=3.5)
-        else:
-            continue
-        scene = shower.scaled(scale).fall(scene, rng)
-    return scene
+    breeze = wind.normal(0, 0.45) if settings.wind_m_s is None else settings.wind_m_s
+    gale = math.copysign(GALE_M_S * min(look.gale, 1), breeze)
+    shot = precipitation.Shot(
+        breeze + gale, settings.exposure_s, settings.defocus, settings.particle_size
+    )
+    kinds = precipitation.raindrops(look.rain) + precipitation.snowflakes(look.snow, look.fine_snow)
+    distance_m = geometry.distance_m if geometry else None  # a guess is never nearer than them
+    scene = precipitation.fall(scene, kinds, shot, distance_m, particles)
+    return camera.capture(scene, settings, sensor)
+
+
+def unsettled(weather: Weather) -> set[str]:
+    """The conditions that a render may show without being asked, in the photo's own sky."""
+    return {name for name in OWN_SKY if not weather.get(name) and _new_sky_share(weather) < 1}
+
+
+def _new_sky_share(weather: Weather) -> float:
+    return min(1, sum(weather.get(name, 0) for name in SKIES) / NEW_SKY_FROM)
+
+
+def _new_sky(
+    scene: Pixels, weather: Weather, geometry: Geometry, daylight: float, rng: Generator
+) -> Pixels:
+    """A linear blend of each condition's sky, as in the MeFormer paper's data."""
+    room = shrink_to(geometry.sky, int(np.clip(0.6 * max(scene.shape), 160, SKY_CANVAS_SIDE)))
+    if not room.any():
+        return scene
+    total = sum(weather.get(name, 0) for name in SKIES)
+    blend: Pixels = np.zeros((*room.shape, 3), np.float32)
+    for (name, kind), stream in zip(SKIES.items(), rng.spawn(len(SKIES)), strict=True):
+        if weather.get(name):
+            blend += sky.paint(kind, room, geometry.horizon, stream) * float(weather[name] / total)
+    blend = resize(blend, *scene.shape[:2]) * (0.1 + 0.9 * daylight)
+    return scene + float(_new_sky_share(weather)) * (
+        sky.replace_sky(scene, geometry.sky, blend) - scene
+    )
+
+
+def _extinction(look: Look, settings: Settings) -> float:
+    """Per metre. Fog at strength 1 is a visibility of 85 m, and smog of 120 m."""
+    if settings.visibility_m:
+        return air.KOSCHMIEDER / settings.visibility_m
+    distant_particles = 5e-4 * (look.rain**3 + look.snow**3)
+    return air.KOSCHMIEDER * (look.fog**2.4 / 85 + look.smog**2.4 / 120) + distant_particles

@@ -1,4 +1,6 @@
-"""Making an estimator's figures mean what they say, on held-out pictures."""
+"""Making an estimator's probabilities and errors mean what they say."""
+
+from functools import cache
 
 import numpy as np
 import torch
@@ -8,8 +10,40 @@ from torch.nn import functional
 
 from weatherglass.conditions import FAMILIES
 from weatherglass.training.corpus import columns
+from weatherglass.training.losses import weighted_mean
 
+FAMILY_WEIGHT = 2
 PULL = 5.0  # towards no correction, worth about this many pictures
+
+
+@cache
+def _families(device: torch.device) -> Tensor:
+    """Family x member, with the shorter families repeating theirs."""
+    return torch.tensor(
+        [(4 * columns(members))[:4] for members in FAMILIES.values()], device=device
+    )
+
+
+def presence_loss(logit: Tensor, truth: dict[str, Tensor]) -> Tensor:
+    """Cross-entropy of each condition, and of each family's likeliest member.
+
+    Without the second, a sky that is surely grey but may be cloudy or overcast is called neither.
+    """
+    chances, trust, families = truth["chances"], truth["trust"], _families(logit.device)
+    family_chance, likeliest = (chances * (trust > 0))[:, families].max(2)
+    member_trust = trust[:, families]
+    # A family is there if one member is, but is absent only if all are known to be.
+    family_trust = torch.where(
+        family_chance > 0.5,
+        member_trust.gather(2, likeliest[..., None])[..., 0],
+        member_trust.amin(2),
+    )
+    doubt = functional.binary_cross_entropy_with_logits(
+        torch.cat([logit, logit[:, families].amax(2)], 1),
+        torch.cat([chances, family_chance], 1),
+        reduction="none",
+    )
+    return weighted_mean(doubt, torch.cat([trust, FAMILY_WEIGHT * family_trust], 1))
 
 
 def calibrate(logit: Tensor, error: Tensor, miss: Tensor, truth: dict[str, Tensor]) -> Tensor:
@@ -23,9 +57,7 @@ def calibrate(logit: Tensor, error: Tensor, miss: Tensor, truth: dict[str, Tenso
 
     def objective() -> Tensor:
         optimizer.zero_grad()
-        fit = functional.binary_cross_entropy_with_logits(
-            logit * slope + offset, truth["chances"], truth["trust"], reduction="sum"
-        )
+        fit = presence_loss(logit * slope + offset, truth) * truth["trust"].sum()
         total = fit + PULL * ((slope - 1).square() + offset.square()).sum()
         total.backward()
         return total

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 
 def squared_error(result: Tensor, target: Tensor) -> Tensor:
@@ -28,6 +29,26 @@ def spatial_frequency(result: Tensor, target: Tensor) -> Tensor:
     magnitude = power.detach().sqrt()
     focus = magnitude / magnitude.amax((2, 3), keepdim=True).clamp(min=1e-12)
     return charbonnier + 0.04 * (focus * power).mean()
+
+
+def restraint(cleared: Tensor, seen: Tensor) -> Tensor:
+    """For each photo of real fog, which has no truth: how far the result breaks three priors.
+
+    Where nothing shows through, nothing should change. The overall colour should grow no stronger.
+    Where something does show, its darkest values should be nearly black (the dark channel prior).
+    """
+    before, after = (functional.avg_pool2d(pictures, 16) for pictures in (seen, cleared))
+    detail = (seen - functional.avg_pool2d(seen, 5, 1, 2, count_include_pad=False)).abs()
+    empty = (-((functional.avg_pool2d(detail, 16).mean(1, keepdim=True) / 0.004) ** 2)).exp()
+    casts = [
+        functional.avg_pool2d(c - c.mean(1, keepdim=True), 2).norm(dim=1) for c in (before, after)
+    ]
+    darkest = -functional.max_pool2d(-cleared.amin(1, keepdim=True), 16)
+    return (
+        3 * (empty * (after - before).abs()).mean((1, 2, 3))
+        + 3 * (casts[1] - 1.3 * casts[0]).relu().mean((1, 2))
+        + 0.6 * ((1 - empty) * (darkest - 0.15).relu()).mean((1, 2, 3))
+    )
 
 
 def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from weatherglass.conditions import REMOVABLE
 from weatherglass.networks.scout import Survey
 from weatherglass.rendering.air import unveil
 from weatherglass.training import losses
-from weatherglass.training.calibration import calibrate, family_precision
+from weatherglass.training.calibration import calibrate, family_precision, presence_loss
 from weatherglass.training.corpus import Corpus
 from weatherglass.training.recipe import Recipe
 from weatherglass.training.samples.cleaner import cleaner_sample
@@ -24,6 +24,7 @@ from weatherglass.training.samples.views import Sample
 
 KL_WEIGHT = 1e-5
 STRENGTH_WEIGHT = 4
+RESTRAINT_WEIGHT = 6  # real fog is in about one sample in thirty
 
 Batch = dict[str, Tensor]
 
@@ -100,6 +101,7 @@ class ScoutTask(Task):
         air = torch.cat([survey.airlight.mean((2, 3)), survey.linearity.flatten(1)], 1)
         light = (air - batch["air"]).abs().mean(1) * (truth[:, -1] > 0)
         fog = losses.weighted_mean(0.3 * picture + depth + 0.5 * light, paired)
+        fog += RESTRAINT_WEIGHT * (losses.restraint(cleared, seen) * batch["real_fog"]).mean()
         return losses.weighted_mean(doubt, truth.isfinite()) + fog, cleared
 
 
@@ -122,7 +124,7 @@ class EstimatorTask(Task):
             + (estimates.error - miss.detach()).square()
             + KL_WEIGHT * estimates.divergence
         )
-        return _presence_loss(estimates.presence_logit, batch) + losses.weighted_mean(
+        return presence_loss(estimates.presence_logit, batch) + losses.weighted_mean(
             terms, batch["exactness"]
         )
 
@@ -136,18 +138,13 @@ class EstimatorTask(Task):
         network.calibration.copy_(calibrate(seen["logit"], seen["error"], miss, seen))
         slope, offset, _ = network.calibration.cpu()
         logit = seen["logit"] * slope + offset
-        doubt = float(_presence_loss(logit, seen))
+        doubt = float(presence_loss(logit, seen))
         squared = float(losses.weighted_mean(miss.square(), seen["exactness"]))
         return {
             "score": -doubt - STRENGTH_WEIGHT * squared,
             "family_map": family_precision(logit, seen["chances"], seen["trust"]),
             "strength_rmse": squared**0.5,
         }
-
-
-def _presence_loss(logit: Tensor, batch: Batch) -> Tensor:
-    doubt = functional.binary_cross_entropy_with_logits(logit, batch["chances"], reduction="none")
-    return losses.weighted_mean(doubt, batch["trust"])
 
 
 def _mean(parts: list[Tensor]) -> float:

@@ -3,14 +3,32 @@
 import numpy as np
 from numpy.random import Generator
 
-from weatherglass.conditions import CONDITIONS, FAMILIES, REMOVABLE
+from weatherglass.conditions import CONDITIONS, FAMILIES
 from weatherglass.media.pixels import Pixels, resize
-from weatherglass.rendering.weather import RENDERED, render
-from weatherglass.training.corpus import Corpus, Example, Values, columns, pick
+from weatherglass.rendering.climate import draw_blend
+from weatherglass.rendering.fields import log_uniform
+from weatherglass.rendering.geometry import survey
+from weatherglass.rendering.looks import SKIES
+from weatherglass.rendering.settings import Settings
+from weatherglass.rendering.weather import OWN_SKY, render, unsettled
+from weatherglass.training.corpus import UNLIKELY, Corpus, Example, Values, columns, pick
 from weatherglass.training.samples import views
 from weatherglass.training.samples.views import Sample
 
-RENDERED_SHARE = 0.3
+RENDERED_SHARE = 0.33
+VEILED_SHARE = 0.3  # of the photos of rain and snow
+LEAST_SKY, MOST_SKY = 0.08, 0.7  # of a view: for a new sky to show, and for there to be a scene
+FAINTEST_SEEN = 0.15  # a weaker condition is neither present nor absent
+# What a real photo of each would be labelled with too, so that a render must not deny it.
+RESEMBLES = {
+    "blizzard": ("snow", "frozen", "foggy", "overcast"),
+    "clearing": ("cloudy", "neutral", "rain"),
+    "extrasunny": ("clear",),
+    "neutral": ("clear",),
+    "rain": ("overcast", "cloudy"),
+    "snow": ("overcast",),
+    "thunder": ("cloudy", "overcast"),
+}
 BLANK_SHARE = 0.025
 TEACHER_TRUST = 0.6  # the weight of the teacher's word, against 1 for a label
 # No one measured a real photo's strength. Taking it as moderate is a weak hint, not a label.
@@ -29,10 +47,16 @@ def estimator_sample(corpus: Corpus, side: int, rng: Generator) -> Sample:
             nothing + 1,
         )
     if kind < BLANK_SHARE + RENDERED_SHARE and (corpus.scenes or corpus.fair_photos):
-        return rendered_sample(pick(corpus.scenes, corpus.fair_photos, 0.25, rng), side, rng)
+        return rendered_sample(pick(corpus.scenes, corpus.fair_photos, 0.15, rng), side, rng)
     example = pick(corpus.scenes, corpus.photos, 0.14, rng)
-    view = views.regrade(views.whole_view(example.pixels, side, rng, 0.4), 0.6, rng)
-    return _sample(views.photograph(view, rng), *_targets(example))
+    chances, trust, strengths, exactness = _targets(example)
+    view = views.whole_view(example.pixels, side, rng, 0.4)
+    if not example.lacks("rain", "snow") and rng.random() < VEILED_SHARE:
+        # Real rain and snow often come with spray or mist, and are no less rain and snow for it.
+        view = render(view, {"foggy": rng.uniform(0.15, 0.65)}, int(rng.integers(2**32)))
+        trust[columns(FAMILIES["fog"])] = exactness[columns(FAMILIES["fog"])] = 0
+    view = views.photograph(views.regrade(view, 0.6, rng), rng)
+    return _sample(view, chances, trust, strengths, exactness)
 
 
 def plain_sample(example: Example, side: int) -> Sample:
@@ -42,24 +66,31 @@ def plain_sample(example: Example, side: int) -> Sample:
 
 def rendered_sample(example: Example, side: int, rng: Generator) -> Sample:
     chances, trust, strengths, exactness = _targets(example)
-    weather = {}
-    for group in rng.choice(list(REMOVABLE), rng.choice([1, 2, 3], p=[0.72, 0.25, 0.03]), False):
-        weather[str(rng.choice(REMOVABLE[group]))] = rng.uniform(0.15, 1)
-    # Rendered larger and then shrunk, as a user's photo is.
-    view = views.whole_view(example.pixels, round(side * rng.uniform(1.1, 1.6)), rng)
-    view = views.dull(view, rng) if rng.random() < 0.6 else views.regrade(view, 0.6, rng)
-    view = resize(render(view, weather, int(rng.integers(2**32))), side, side)
+    # Mostly rendered larger and then shrunk, as a user's photo is.
+    view = views.whole_view(example.pixels, round(side * max(1, rng.uniform(0.85, 1.35))), rng, 0.7)
+    geometry = survey(view)
+    if geometry.sky.mean() > MOST_SKY:
+        return _sample(views.photograph(resize(view, side, side), rng), *_targets(example))
+    has_sky = geometry.sky.mean() > LEAST_SKY and np.nansum(chances[columns(OWN_SKY)]) > 0.3
+    # Four conditions are wintry and they go together, so they would crowd out the rest.
+    barred = [*(() if has_sky else SKIES), *(FAMILIES["wintry"] if rng.random() < 0.5 else ())]
+    weather = draw_blend(rng, [name for name in CONDITIONS if name not in barred])
+    if rng.random() < 0.6:  # as users call it, with strengths that need not sum to 1
+        scale = rng.uniform(0.25, 1) / max(weather.values())
+        weather = {name: min(weight * scale, 1) for name, weight in weather.items()}
+    wetness = rng.uniform(0.4, 1) if "rain" in weather and rng.random() < 0.6 else 0
+    settings = Settings(exposure_s=log_uniform(rng, 1 / 120, 1 / 45), wetness=wetness)
+    view = render(view, weather, int(rng.integers(2**32)), settings, geometry)
 
-    drawn = columns(RENDERED)
-    strengths[drawn] = [weather.get(name, 0) for name in RENDERED]
-    chances[drawn], trust[drawn], exactness[drawn] = strengths[drawn] > 0, 1, 1
-    # The photo's own sky is now part hidden and part wrong, and a blizzard is a fog of sorts.
-    unknown = [*FAMILIES["sunny"], *FAMILIES["cloudy"], "clearing"]
-    unknown += ["foggy"] if "blizzard" in weather and "foggy" not in weather else []
-    trust[columns(unknown)] = exactness[columns(unknown)] = 0
-    if max(weather.values()) > 0.5:
-        sun = columns(FAMILIES["sunny"])
-        chances[sun], trust[sun] = 0, TEACHER_TRUST
+    own = {name for name in ("frozen", "thunder") if chances[CONDITIONS.index(name)] > UNLIKELY}
+    unknown = unsettled(weather) | own
+    unknown |= {other for name in weather for other in RESEMBLES.get(name, ())} - weather.keys()
+    for index, name in enumerate(CONDITIONS):
+        strengths[index] = weather.get(name, 0)
+        chances[index] = name in weather
+        trust[index] = name not in unknown and not 0 < strengths[index] < FAINTEST_SEEN
+        exactness[index] = name not in unsettled(weather)
+    view = views.regrade(resize(view, side, side), 0.35, rng)
     return _sample(views.photograph(view, rng), chances, trust, strengths, exactness)
 
 

@@ -9,14 +9,14 @@ from weatherglass.media.pixels import Pixels, from_float, luminance, resize, spr
 from weatherglass.networks.scout import LEAST_TRANSMISSION
 from weatherglass.rendering import air
 from weatherglass.rendering.fields import log_uniform, smooth_noise
-from weatherglass.rendering.geometry import follow_edges, guess_depth
+from weatherglass.rendering.geometry import NEAREST_M, SKY_M, follow_edges, survey
 from weatherglass.training.corpus import SURE, Corpus, pick
 from weatherglass.training.samples import views
 from weatherglass.training.samples.showers import any_rain, any_snow
 from weatherglass.training.samples.views import Sample
 
 VISIBLE_CHANGE = 0.008  # root mean square; fainter particles are neither present nor absent
-VISIBLE_FOG = 0.86  # mean transmission, likewise
+VISIBLE_FOG = 0.82  # mean transmission, likewise
 MAP_SHRINK = 8
 
 
@@ -24,8 +24,8 @@ def scout_sample(corpus: Corpus, side: int, rng: Generator) -> Sample:
     """`presence` is NaN where unknown. `paired` says whether the other entries are the truth."""
     kind = rng.random()
     transmission: Pixels = np.ones((side, side), np.float32)
-    airlight, linearity, paired = np.zeros(3), 0.0, False
-    if kind < 0.02:
+    airlight, linearity, paired, real_fog = np.zeros(3), 0.0, False, False
+    if kind < 0.03:
         seen = target = views.blank(side, rng)
         presence = [0.0, 0.0, 0.0]
     elif kind < 0.3 and corpus.photos:
@@ -35,6 +35,7 @@ def scout_sample(corpus: Corpus, side: int, rng: Generator) -> Sample:
         chances = (photo.streaks, photo.chance_of("snow"))
         presence = [0 if c < 0.06 else 1 if c > SURE else math.nan for c in chances]
         presence.append(photo.chance_of("fog"))
+        real_fog = presence[-1] > SURE
     elif kind < 0.58:  # a crop at full size, where fog cannot be judged
         example = pick(corpus.scenes, corpus.dry_photos, 0.6, rng)
         seen = target = views.regrade(views.close_view(example.pixels, side, rng), 1, rng)
@@ -47,7 +48,7 @@ def scout_sample(corpus: Corpus, side: int, rng: Generator) -> Sample:
         seen = target = views.regrade(views.whole_view(example.pixels, side, rng), 0.6, rng)
         fog, paired = 0.0, True
         # With nothing dark in view, such as in a bare sky, fog could not be told from its absence.
-        if np.quantile(seen[::4, ::4], 0.01) < 0.2 and rng.random() < 0.8:
+        if np.quantile(seen[::4, ::4], 0.01) < 0.2 and rng.random() < 0.72:
             linearity = (
                 float(rng.choice([0, rng.random(), 1], p=[0.5, 0.25, 0.25])) * air.LINEAR_LIGHT
             )
@@ -69,6 +70,7 @@ def scout_sample(corpus: Corpus, side: int, rng: Generator) -> Sample:
         "presence": np.array(presence, np.float32),
         "transmission": resize(transmission, side // MAP_SHRINK, side // MAP_SHRINK),
         "air": np.array([*airlight, linearity], np.float32),
+        "real_fog": np.array(real_fog, np.float32),
         "paired": np.array(paired, np.float32),
     }
 
@@ -92,7 +94,8 @@ def _particles(
 def _fog(scene: Pixels, linearity: float, rng: Generator) -> tuple[Pixels, Pixels]:
     """Transmission and airlight. Depth is part guess and part chance, so the fog must be read."""
     side = len(scene)
-    depth = guess_depth(scene)
+    distance_m = survey(scene).distance_m
+    depth = np.log(distance_m / NEAREST_M) / math.log(SKY_M / NEAREST_M)
     if rng.random() < 0.6:  # things at their own distances
         likeness = resize(scene, 48, 48) @ rng.normal(0, 1, 3).astype(np.float32)
         lumps = np.tanh(
@@ -107,15 +110,19 @@ def _fog(scene: Pixels, linearity: float, rng: Generator) -> tuple[Pixels, Pixel
     nearest = rng.uniform(0, 0.25) if rng.random() < 0.5 else rng.uniform(0.25, 0.9)
     depth = nearest + (1 - nearest) * depth.clip(0, 1) ** float(log_uniform(rng, 0.8, 2))
     thickness = log_uniform(rng, 0.22, 2.6) * (1.35 - nearest) * (1 - 0.3 * linearity)
-    transmission = np.exp(-float(thickness) * depth)
+    if rng.random() < 0.35:  # thick fog on the ground, in which the sky is lost
+        depth, thickness = distance_m, log_uniform(rng, 0.003, 0.035)
+    transmission = np.exp(-float(thickness) * depth).clip(min=1e-4)
 
     if rng.random() < 0.55:
         colour = np.full(3, rng.uniform(0.72, 1))
     else:  # real fog takes the colour and the brightness of the light
         brightest = float(np.quantile(luminance(scene)[::8, ::8], 0.9))
-        warmth = rng.normal(0, 0.04) if rng.random() < 0.75 else rng.uniform(-0.15, 0.3)
+        warmth = rng.normal(0, 0.04) if rng.random() < 0.75 else rng.uniform(-0.3, 0.35)
         colour = (
-            (0.15 + brightest) * rng.uniform(0.6, 1) * np.array([1, 1 - 0.4 * warmth, 1 - warmth])
+            (0.15 + brightest)
+            * rng.uniform(0.6, 1)
+            * np.array([1, 1 - rng.uniform(0, 0.6) * warmth + rng.normal(0, 0.015), 1 - warmth])
         )
     unevenness = 0 if rng.random() < 0.5 else rng.uniform(0, 0.07)
     shade = 1 + unevenness * (smooth_noise(8, 8, 2, rng) + np.linspace(1, -1, 8)[:, None])

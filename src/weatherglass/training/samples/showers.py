@@ -8,17 +8,23 @@ from dataclasses import replace
 
 from numpy.random import Generator
 
-from weatherglass.rendering import precipitation
 from weatherglass.rendering.fields import log_uniform
 from weatherglass.rendering.particles import Layer, Shower
+from weatherglass.rendering.precipitation import (
+    SLABS_M,
+    Particles,
+    Shot,
+    layer_of,
+    raindrops,
+    snowflakes,
+)
 
 
 def any_rain(rng: Generator) -> Shower:
     wind = float(rng.uniform(-32, 32) if rng.random() < 0.6 else rng.normal(0, 10))
     style = rng.random()
     if style < 0.08:
-        shower = precipitation.rain(rng.uniform(0.15, 1), wind, rng)
-        return shower.scaled(log_uniform(rng, 0.6, 2.5))
+        return _lit_by_the_sky(_rendered(raindrops(rng.uniform(0.2, 1)), rng), rng, darkest=0.85)
     if style < 0.36:
         return _light_added(_glinting(wind, rng), rng, 0.8)
     if style < 0.6:
@@ -32,8 +38,7 @@ def any_snow(rng: Generator) -> Shower:
     wind = float(rng.uniform(-80, 80) if rng.random() < 0.4 else rng.normal(0, 20))
     speed = log_uniform(rng, 1.5, 5) if rng.random() < 0.35 else log_uniform(rng, 0.4, 1.5)
     if rng.random() < 0.25:
-        shower = precipitation.snow(log_uniform(rng, 0.1, 1.6), wind, rng, max(speed, 1))
-        return shower.scaled(log_uniform(rng, 0.6, 2.2))
+        return _lit_by_the_sky(_rendered(snowflakes(rng.uniform(0.1, 1), 0), rng), rng, darkest=0.9)
     amount, sigma, layers = (
         log_uniform(rng, 0.015, 0.25) * speed**0.7,
         log_uniform(rng, 0.4, 1.1),
@@ -58,6 +63,16 @@ def any_snow(rng: Generator) -> Shower:
     if rng.random() < 0.15:
         return _light_added(layers, rng, 1)
     return _lit_by_the_sky(layers, rng, darkest=0.78)
+
+
+def _rendered(kinds: list[Particles], rng: Generator) -> list[Layer]:
+    """As `render` draws them, on a picture of any size."""
+    exposure_s, size = log_uniform(rng, 1 / 160, 1 / 40), log_uniform(rng, 0.7, 1.8)
+    shot, focal_px = (
+        Shot(rng.normal(0, 1), exposure_s, rng.uniform(0, 2), size),
+        log_uniform(rng, 300, 1200),
+    )
+    return [layer_of(kind, slab_m, shot, focal_px) for slab_m in SLABS_M for kind in kinds]
 
 
 def _glinting(wind: float, rng: Generator) -> list[Layer]:

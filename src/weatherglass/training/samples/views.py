@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from weatherglass.media.pixels import Pixels, from_float, luminance, resize, spread, to_float
+from weatherglass.media.pixels import Pixels, from_float, resize, to_float
 from weatherglass.rendering import camera
 from weatherglass.rendering.fields import log_uniform
 
@@ -49,12 +49,6 @@ def regrade(scene: Pixels, amount: float, rng: Generator) -> Pixels:
     return graded * (graded * bend + (1 - bend))
 
 
-def dull(scene: Pixels, rng: Generator) -> Pixels:
-    """Towards the grey light that comes with rain and snow."""
-    grey, level = rng.uniform(0.2, 0.75), rng.uniform(0.65, 1)
-    return cv2.addWeighted(scene, (1 - grey) * level, spread(luminance(scene)), grey * level, 0)
-
-
 def photograph(scene: Pixels, rng: Generator) -> Pixels:
     """As uint8, by some camera. Real and rendered views get the same, so neither stands out."""
     if rng.random() < 0.4:
@@ -67,7 +61,7 @@ def photograph(scene: Pixels, rng: Generator) -> Pixels:
 
 def blank(side: int, rng: Generator) -> Pixels:
     """A picture with no weather and no scene: a flat colour, a ramp, a page or a chart."""
-    level = rng.choice([0, 1, rng.random()])
+    level = rng.choice([0, 1, rng.random()], p=[0.2, 0.3, 0.5])
     paper = (level + rng.normal(0, rng.choice([0, 0.03, 0.25]), 3)).clip(0, 1)
     page = np.full((side, side, 3), paper * 255, np.uint8)
     ink = (rng.random(3) * 255 if rng.random() < 0.3 else np.full(3, 255 * (level < 0.5))).tolist()

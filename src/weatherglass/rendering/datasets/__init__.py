@@ -1,0 +1,1 @@
+"""Whole data sets, in the layouts of the two papers."""

@@ -1,0 +1,130 @@
+"""Rendering a manifest's samples, on every core, and writing their labels."""
+
+import multiprocessing
+import signal
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from itertools import groupby, repeat
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from weatherglass.conditions import CONDITIONS
+from weatherglass.errors import PictureError, WeatherglassError
+from weatherglass.media.encoding import encode, format_of
+from weatherglass.media.files import write_whole
+from weatherglass.media.pictures import Picture, read
+from weatherglass.media.pixels import Pixels, from_float, resize, shrink_to, to_float
+from weatherglass.media.tables import csv_file
+from weatherglass.rendering.datasets.manifest import MANIFEST, Manifest, Sample, digest
+from weatherglass.rendering.settings import Settings
+from weatherglass.rendering.weather import VERSION, render, unsettled
+
+SAMPLES_A_JOB = 8  # that share one decoding of their scene
+
+
+def files_of(manifest: Manifest, sample: Sample) -> list[Path]:
+    """Within the data set: the picture, then its target if it has one."""
+    if manifest.kind == "mepe":
+        return [Path(sample.split, "images", f"{sample.name}.jpg")]
+    return [Path(sample.split, side, f"{sample.name}.png") for side in ("input", "target")]
+
+
+def make_sample(folder: str | Path, scenes: str | Path, name: str) -> tuple[Pixels, Pixels]:
+    """The named sample of the data set in `folder` and its clean scene, made again, as uint8."""
+    manifest = Manifest.read(Path(folder, MANIFEST))
+    if manifest.renderer != VERSION:
+        raise WeatherglassError(f"{folder} was made by renderer {manifest.renderer}, not {VERSION}")
+    for sample in manifest.samples:
+        if sample.name == name:
+            return _render(manifest, sample, _scene(manifest, Path(scenes), sample.scene))
+    raise WeatherglassError(f"{folder} has no sample named {name!r}")
+
+
+def begin(manifest: Manifest, folder: Path) -> list[Sample]:
+    """Write the manifest and the labels, or check that they are these. Return what is left."""
+    if (folder / MANIFEST).is_file():
+        if Manifest.read(folder / MANIFEST) != manifest:
+            raise WeatherglassError(
+                f"{folder} holds a data set of other scenes or options: choose another -o"
+            )
+    elif folder.exists() and (
+        not folder.is_dir() or any(not p.name.startswith(".") for p in folder.iterdir())
+    ):
+        raise WeatherglassError(f"{folder} is not empty, and holds no data set: choose another -o")
+    else:
+        write_whole(folder / MANIFEST, manifest.to_bytes())
+    if manifest.kind == "mepe":
+        _write_labels(manifest, folder)
+    return [
+        s
+        for s in manifest.samples
+        if not all((folder / f).is_file() for f in files_of(manifest, s))
+    ]
+
+
+def make(
+    manifest: Manifest, samples: list[Sample], scenes: Path, folder: Path, workers: int | None
+) -> Iterator[int]:
+    """Write the samples, and yield how many each finished job held."""
+    jobs = []
+    for scene, group in groupby(sorted(samples, key=lambda s: s.scene), lambda s: s.scene):
+        own, sha = list(group), {scene: manifest.scenes[scene]}
+        for start in range(0, len(own), SAMPLES_A_JOB):
+            jobs.append(replace(manifest, scenes=sha, samples=own[start : start + SAMPLES_A_JOB]))
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker) as pool:
+        try:
+            yield from pool.map(_write, jobs, repeat(scenes), repeat(folder))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    cv2.setNumThreads(0)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
+
+
+def _write(job: Manifest, scenes: Path, folder: Path) -> int:
+    scene = _scene(job, scenes, job.samples[0].scene)
+    for sample in job.samples:
+        for file, pixels in zip(files_of(job, sample), _render(job, sample, scene), strict=False):
+            write_whole(folder / file, encode(Picture(pixels), format_of(file.suffix)))
+    return len(job.samples)
+
+
+def _scene(manifest: Manifest, scenes: Path, name: str) -> Pixels:
+    data = (scenes / name).read_bytes()
+    if digest(data) != manifest.scenes[name]:
+        raise PictureError(f"{scenes / name} has changed since the data set was planned")
+    return shrink_to(read(data).rgb, 4 * max(manifest.width, manifest.height))
+
+
+def _render(manifest: Manifest, sample: Sample, scene: Pixels) -> tuple[Pixels, Pixels]:
+    (zoom, across, down), (height, width) = sample.window, scene.shape[:2]
+    scale = zoom * min(height / manifest.height, width / manifest.width)
+    rows, columns = (max(1, int(side * scale)) for side in (manifest.height, manifest.width))
+    top, left = int(down * (height - rows)), int(across * (width - columns))
+    crop = resize(scene[top : top + rows, left : left + columns], manifest.height, manifest.width)
+    clean = to_float(cv2.flip(crop, 1) if sample.mirrored else crop)
+    seen = render(clean, sample.weather, sample.seed, Settings(**sample.settings))
+    return from_float(seen, np.uint8), from_float(clean, np.uint8)
+
+
+def _write_labels(manifest: Manifest, folder: Path) -> None:
+    """Where the photo's own sky shows, what it holds is unknown, and those cells stay empty."""
+    for split in {sample.split for sample in manifest.samples}:
+        weights: list[list[object]] = [["path", *CONDITIONS]]
+        labels = weights.copy()
+        for sample in (sample for sample in manifest.samples if sample.split == split):
+            path, unknown = (
+                files_of(manifest, sample)[0].relative_to(split),
+                unsettled(sample.weather),
+            )
+            row = [None if name in unknown else sample.weather.get(name, 0) for name in CONDITIONS]
+            weights.append([path.as_posix(), *row])
+            labels.append([path.as_posix(), *(weight and 1 for weight in row)])
+        for name, rows in {"weights.csv": weights, "labels.csv": labels}.items():
+            if not (folder / split / name).exists():
+                write_whole(folder / split / name, csv_file(rows))

@@ -1,0 +1,61 @@
+"""The light on the scene: sun, gloom, lightning, and the glow of lamps in thick air."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from weatherglass.media.pixels import Pixels, luminance, resize, spread
+from weatherglass.rendering.fields import coloured, ramp, soften
+from weatherglass.rendering.sky import open_place
+
+BOLT_CANVAS_SIDE = 1600
+
+
+def light_level(scene: Pixels) -> float:
+    """The luminance of the scene's bright parts, leaving out lamps and glints."""
+    return float(np.quantile(luminance(resize(scene, 32, 32)), 0.9))
+
+
+def relight(scene: Pixels, sunlight: float, gloom: float) -> Pixels:
+    """Sun warms, saturates and deepens shadows. Cloud does the reverse, and dims."""
+    gloom = min(gloom, 1.2)
+    saturation = 1 + 0.28 * sunlight - 0.55 * gloom
+    gains = 1 + sunlight * np.array([0.2, 0.15, 0.05]) - gloom * np.array([0.42, 0.4, 0.34])
+    graded = cv2.transform(scene, gains[:, None] * (saturation * np.eye(3) + (1 - saturation) / 3))
+    graded = graded.clip(0, 1)
+    contrast = float(np.clip(0.45 * sunlight - 0.25 * gloom, -0.5, 0.8))
+    return graded + contrast * graded * (1 - graded) * (2 * graded - 1)
+
+
+def glow(scene: Pixels, amount: float) -> Pixels:
+    """The light that lamps scatter into the air around them."""
+    lamps = scene * spread(ramp(luminance(scene), 0.6, 0.95))
+    halo = 1.6 * soften(lamps, 0.012) + 3 * soften(lamps, 0.05)
+    return (halo * amount).clip(max=0.85)
+
+
+def lightning(visible: Pixels, horizon: float, strength: float, rng: Generator) -> Pixels:
+    """The light of a forked bolt, where the map `visible` lets it show."""
+    shrink = min(1, BOLT_CANVAS_SIDE / max(visible.shape))
+    height, width = (max(1, round(side * shrink)) for side in visible.shape)
+    canvas = np.zeros((height, width), np.uint8)
+    thickness = (height * width) ** 0.5 / 230
+
+    def strike(start: Pixels, lean: float, reach: float, power: float) -> None:
+        steps = max(3, round(45 * reach / horizon))
+        bearing = lean + rng.normal(0, 0.55, steps) + np.cumsum(rng.normal(0, 0.07, steps))
+        stride = np.stack([np.sin(bearing), np.cos(bearing)], 1) * 1.2 * reach * height / steps
+        path = start + np.cumsum([[0, 0], *stride], axis=0)
+        if power > 0.3:
+            for fork in path[rng.integers(1, steps, 4 if power == 1 else 2)]:
+                side = rng.choice([-1, 1]) * rng.uniform(0.4, 1)
+                strike(fork, lean + side, reach * rng.uniform(0.25, 0.5), power * 0.5)
+        pen = (round(255 * power**0.6), max(1, round(thickness * power**1.5)), cv2.LINE_AA, 4)
+        cv2.polylines(canvas, [(16 * path).astype(np.int32)], False, *pen)
+
+    x, _ = open_place(resize(visible, 64, 64) - 0.4, rng)
+    strike(np.array([x * width, 0]), rng.normal(0, 0.12), horizon + 0.05, 1)
+    bolt = resize(canvas.astype(np.float32) / 255, *visible.shape)
+    halo = 1.3 * soften(bolt, 0.008) + 3.2 * soften(bolt, 0.06)
+    light = spread(bolt * visible) + coloured(halo * (0.25 + 0.75 * visible), (0.78, 0.72, 1))
+    return light.clip(max=1) * min(strength, 1) ** 0.6
