@@ -1,7 +1,7 @@
 """Does a judge that never saw this renderer name the weather that it draws?
 
     pip install albumentations==2.0.8
-    python benchmarks/believability.py SCENES [--count 30] [--sheets DIR]
+    python benchmarks/believability.py SCENES [--count 40] [--seed 1] [--sheets DIR]
 
 SigLIP, zero-shot, picks one of six families for each full-strength render over outdoor scenes.
 """
@@ -74,9 +74,9 @@ def renderers() -> dict[tuple[str, str], Callable[..., Pixels]]:
     return found
 
 
-def outdoor_scenes(folder: Path, count: int, judge: Judge) -> list[Pixels]:
+def outdoor_scenes(folder: Path, count: int, seed: int, judge: Judge) -> list[Pixels]:
     paths, scenes = list(pictures_in(folder)), []
-    order = np.random.default_rng(0).permutation(len(paths))
+    order = np.random.default_rng(seed).permutation(len(paths))
     for start in range(0, len(paths), 16):
         batch = [shrink_to(read(paths[index]).rgb, 640) for index in order[start : start + 16]]
         places = judge.choose(batch, list(PLACES))
@@ -89,10 +89,11 @@ def outdoor_scenes(folder: Path, count: int, judge: Judge) -> list[Pixels]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenes", type=Path)
-    parser.add_argument("--count", type=int, default=30)
+    parser.add_argument("--count", type=int, default=40)
+    parser.add_argument("--seed", type=int, default=1, help="which scenes are drawn")
     parser.add_argument("--sheets", type=Path, help="write the renders here, a row for each look")
     options, judge, families = parser.parse_args(), Judge(), list(WEATHER)
-    scenes = outdoor_scenes(options.scenes, options.count, judge)
+    scenes = outdoor_scenes(options.scenes, options.count, options.seed, judge)
     untouched = [families[choice] for choice in judge.choose(scenes, list(WEATHER.values()))]
     print(f"{len(scenes)} scenes\n")
     print("| family | look | named rightly | untouched | ms |\n|---|---|---|---|---|")

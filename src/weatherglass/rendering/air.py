@@ -17,7 +17,7 @@ from weatherglass.rendering.fields import smooth_noise
 LINEAR_LIGHT = 0.9
 KOSCHMIEDER = 3.912  # extinction times visibility, at which 2% of contrast is left
 FOG_TINT = (0.97, 0.99, 1.0)
-SMOG_TINT = (0.88, 0.81, 0.69)
+SMOG_TINT = (0.93, 0.88, 0.78)
 
 
 def _to_light(value: Any, linearity: Any) -> Any:

@@ -1,7 +1,7 @@
 """What each of the 14 conditions does to a scene at strength 1.
 
-Rain, snow and fog leave the sky and the light alone, so that a restorer can give the scene back.
-Add `overcast` for the gloom that goes with them.
+`rain`, `snow` and `foggy` leave the sky and the light alone, so that a restorer can give the scene
+back. Add `overcast` for the gloom that goes with them.
 """
 
 from collections.abc import Mapping
@@ -38,9 +38,9 @@ LOOKS = {
     "neutral": Look(gloom=0.12),
     "overcast": Look(gloom=0.62),
     "rain": Look(rain=1),
-    "smog": Look(smog=1),
+    "smog": Look(gloom=0.35, smog=1),
     "snow": Look(snow=1),
-    "snowlight": Look(fine_snow=1),
+    "snowlight": Look(gloom=0.15, lying_snow=0.3, fine_snow=1),
     "thunder": Look(gloom=1, lightning=1),
     "frozen": Look(lying_snow=0.9, frost=1),
 }

@@ -116,8 +116,8 @@ def _new_sky(
 
 
 def _extinction(look: Look, settings: Settings) -> float:
-    """Per metre. Fog at strength 1 is a visibility of 85 m, and smog of 120 m."""
+    """Per metre. Fog at strength 1 is a visibility of 85 m, and smog of 95 m."""
     if settings.visibility_m:
         return air.KOSCHMIEDER / settings.visibility_m
     distant_particles = 5e-4 * (look.rain**3 + look.snow**3)
-    return air.KOSCHMIEDER * (look.fog**2.4 / 85 + look.smog**2.4 / 120) + distant_particles
+    return air.KOSCHMIEDER * (look.fog**2.4 / 85 + look.smog**2.4 / 95) + distant_particles

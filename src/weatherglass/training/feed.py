@@ -67,19 +67,20 @@ class Feed:
         self._validation = list(islice(self._made, validation))
 
     def validation(self) -> Iterator[Batch]:
-        return map(self._as_input, self._validation)
+        return (as_input(batch, self._device) for batch in self._validation)
 
     def training(self) -> Iterator[Batch]:
-        fresh = map(self._as_input, self._made)
+        fresh = (as_input(batch, self._device) for batch in self._made)
         return islice(_echoed(fresh), self._skipped, None) if self._echo else fresh
 
-    def _as_input(self, batch: Batch) -> Batch:
-        """Pictures travel as uint8 with the channel last, and become a network's input here."""
-        moved = {name: value.to(self._device, non_blocking=True) for name, value in batch.items()}
-        return {
-            name: value.permute(0, 3, 1, 2) / 255 if value.dtype == torch.uint8 else value
-            for name, value in moved.items()
-        }
+
+def as_input(batch: Batch, device: torch.device) -> Batch:
+    """Pictures travel as uint8 with the channel last, and become a network's input here."""
+    moved = {name: value.to(device, non_blocking=True) for name, value in batch.items()}
+    return {
+        name: value.permute(0, 3, 1, 2) / 255 if value.dtype == torch.uint8 else value
+        for name, value in moved.items()
+    }
 
 
 def _echoed(batches: Iterator[Batch]) -> Iterator[Batch]:

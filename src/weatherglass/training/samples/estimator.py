@@ -27,6 +27,7 @@ RESEMBLES = {
     "neutral": ("clear",),
     "rain": ("overcast", "cloudy"),
     "snow": ("overcast",),
+    "snowlight": ("frozen",),
     "thunder": ("cloudy", "overcast"),
 }
 BLANK_SHARE = 0.025
