@@ -69,7 +69,10 @@ def encode(picture: Picture, format: str) -> bytes:
 
 
 def _deep_png(picture: Picture) -> bytes:
-    array = picture.to_array() if picture.alpha is None else np.dstack([picture.rgb, picture.alpha])
+    # OpenCV cannot write grey with alpha, so that becomes colour, and sheds its grey profile.
+    if picture.grey and picture.alpha is not None:
+        picture = replace(picture, grey=False, metadata=picture.metadata | {"icc_profile": None})
+    array = picture.to_array()
     if array.dtype != np.uint16:
         array = from_float(to_float(array), np.uint16)
     if array.ndim == 3:

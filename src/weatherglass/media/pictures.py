@@ -101,10 +101,11 @@ def _decode(data: bytes) -> Picture:
         # A phone's MPO is one photo with extras (a depth or gain map), not an animation.
         if image.format != "MPO" and getattr(image, "is_animated", False):
             raise PictureError("animations and files of several pages are not supported")
-        deep = any(";16" in str(tile.args) for tile in image.tile)
-        deep &= image.format in ("PNG", "TIFF") and image.mode in ("RGB", "RGBA")
+        stored = " ".join(str(tile.args) for tile in image.tile)  # such as RGB;16B, until loaded
         picture = _from_image(image)
-        return _with_all_bits(picture, image, data) if deep else picture
+        if ";16" in stored and image.format in ("PNG", "TIFF") and image.mode in ("RGB", "RGBA"):
+            return replace(_with_all_bits(picture, image, data), grey="LA;" in stored)
+        return picture
 
 
 def _from_image(source: Image.Image) -> Picture:
@@ -127,6 +128,8 @@ def _from_image(source: Image.Image) -> Picture:
         array = np.asarray(image)
         if image.mode == "I" and array.min() >= 0 and array.max() < 2**16:
             array = array.astype(np.uint16)
+        if "transparency" in image.info:
+            array = np.dstack([array, (array != image.info["transparency"]) * np.uint16(65535)])
     else:
         mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
         mode += "A" if image.has_transparency_data else ""

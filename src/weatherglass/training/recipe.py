@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from weatherglass.errors import WeatherglassError, unknown_name
 
@@ -43,6 +43,11 @@ class Recipe(BaseModel):
     validate_every: int = Field(500, gt=0)
     validation_samples: int = Field(512, gt=0)
     workers: int = Field(0, ge=0)
+
+    @field_validator("task", "loss", "optimizer", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: object) -> object:
+        return value.strip().lower() if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _has_pictures(self) -> "Recipe":
