@@ -79,9 +79,7 @@ def library(pictures: dict[str, Pixels]) -> None:
         siglip = best(
             partial(SiglipVisionModel(SiglipVisionConfig()).eval(), torch.rand(1, 3, 224, 224)), 6
         )
-    print(
-        "| picture | restore, ms | times PReNet's speed | estimate, ms | times SigLIP's | render, ms |"
-    )
+    print("| picture | restore, ms | x PReNet | estimate, ms | x SigLIP | render, ms |")
     print("|---" * 6 + "|")
     for name, picture in pictures.items():
         repeats = 2 if picture.size > 1e7 else 10

@@ -118,6 +118,14 @@ def test_a_seed_fixes_the_picture_whatever_the_order(scene):
     assert not np.array_equal(first, wg.render(scene, {"rain": 0.5, "foggy": 0.3}, seed=2))
 
 
+def test_a_seed_gives_this_version_s_picture():
+    """If this fails, seeds that users kept give other pictures: raise `weather.VERSION`."""
+    weather = {"clearing": 0.6, "thunder": 0.4, "snow": 0.5, "frozen": 0.4, "smog": 0.3}
+    blocks = wg.render(data.rocket(), weather, 7)[:400, :600].reshape(4, 100, 3, 200, 3)
+    expected = [105.7, 114.9, 112.5, 106.2, 116.4, 111.0, 112.5, 126.2, 113.5, 94.7, 110.3, 94.0]
+    np.testing.assert_allclose(blocks.mean((1, 3, 4)).ravel(), expected, atol=0.5)
+
+
 @given(st.integers(1, 70), st.integers(1, 70), st.integers(0, 2**32), st.floats(0, 1))
 def test_any_size_renders_within_range(height, width, seed, strength):
     picture = np.full((height, width, 3), 0.3, np.float32)

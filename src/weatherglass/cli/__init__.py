@@ -1,5 +1,6 @@
 """The `weatherglass` command: parse, call, print."""
 
+import io
 import sys
 import warnings
 
@@ -35,6 +36,8 @@ app.add_typer(evaluate.app, name="evaluate")
 def main() -> None:
     Image.MAX_IMAGE_PIXELS = MOST_PIXELS // 2  # Pillow warns at this, and refuses at twice this
     warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="weatherglass")
     except WeatherglassError as error:

@@ -101,7 +101,7 @@ def render(
     def edit(job: Job, picture: Picture) -> tuple[Picture, Facts]:
         spare(job.output, [path for path in (depth, sky) if path])
         own_seed = seed
-        if seed is not None and job.output != out:  # each picture in a folder gets its own drops
+        if seed is not None and paths != [job.source]:  # each of many pictures gets its own drops
             place = job.output.relative_to(out).with_suffix("").as_posix()
             own_seed = zlib.crc32(f"{seed}/{place}".encode(errors="surrogatepass"))
         return render_picture(picture, strengths, own_seed, settings, *maps), {"seed": own_seed}

@@ -45,12 +45,12 @@ def render(
         raise WeatherglassError(f"the seed must be 0 or more, not {seed}")
     look, original = combined(weather), scene
     # A stream for each effect: changing one moves nothing else.
-    skies, water, drifts, rime, bolt, mist, wind, particles, sensor = np.random.default_rng(
-        seed
-    ).spawn(9)
+    streams = np.random.default_rng(seed).spawn(9)
+    skies, water, drifts, rime, bolt, mist, wind, particles, sensor = streams
     layout = cache(lambda: geometry or survey(original))
     level = light.light_level(scene)
     daylight = float(np.clip((level - 0.12) / 0.3, 0, 1))
+    dimmed = level * (1 - 0.3 * min(look.gloom, 1))
 
     if look.sunlight or look.gloom:
         scene = light.relight(scene, look.sunlight * daylight, look.gloom)
@@ -59,21 +59,17 @@ def render(
     if look.frost:
         scene = ground.frost(scene, layout(), look.frost, level, rime)
     if look.lying_snow:
-        scene = ground.lying_snow(
-            scene, layout(), look.lying_snow, level * (1 - 0.3 * look.gloom), drifts
-        )
+        scene = ground.lying_snow(scene, layout(), look.lying_snow, dimmed, drifts)
     if look.lightning:
         visible = np.maximum(layout().sky, 0.7 * (layout().land_m > 25).astype(np.float32))
-        scene = scene + (1 - scene) * light.lightning(
-            visible, layout().horizon, look.lightning, bolt
-        )
+        flash = light.lightning(visible, layout().horizon, look.lightning, bolt)
+        scene = scene + (1 - scene) * flash
     if wetness := look.wetness + settings.wetness:
         scene = ground.wet(scene, layout(), wetness, water)
     if extinction := _extinction(look, settings):
-        halo = (
-            light.glow(scene, min(100 * extinction, 1) * (1 - daylight)) if daylight < 1 else None
-        )
-        airlight = air.airlight(level * (1 - 0.3 * min(look.gloom, 1)), look.fog, look.smog)
+        scatter = min(100 * extinction, 1) * (1 - daylight)
+        halo = light.glow(scene, scatter) if scatter else None
+        airlight = air.airlight(dimmed, look.fog, look.smog)
         scene = air.add_fog(scene, layout().distance_m, extinction, airlight, mist)
         scene = scene if halo is None else scene + (1 - scene) * halo
 
@@ -83,7 +79,8 @@ def render(
         breeze + gale, settings.exposure_s, settings.defocus, settings.particle_size
     )
     kinds = precipitation.raindrops(look.rain) + precipitation.snowflakes(look.snow, look.fine_snow)
-    distance_m = geometry.distance_m if geometry else None  # a guess is never nearer than them
+    # Guessed distances all lie beyond the particles, so only given ones can hide any.
+    distance_m = geometry.distance_m if geometry else None
     scene = precipitation.fall(scene, kinds, shot, distance_m, particles)
     return camera.capture(scene, settings, sensor)
 
@@ -110,9 +107,8 @@ def _new_sky(
         if weather.get(name):
             blend += sky.paint(kind, room, geometry.horizon, stream) * float(weather[name] / total)
     blend = resize(blend, *scene.shape[:2]) * (0.1 + 0.9 * daylight)
-    return scene + float(_new_sky_share(weather)) * (
-        sky.replace_sky(scene, geometry.sky, blend) - scene
-    )
+    replaced = sky.replace_sky(scene, geometry.sky, blend)
+    return scene + float(_new_sky_share(weather)) * (replaced - scene)
 
 
 def _extinction(look: Look, settings: Settings) -> float:

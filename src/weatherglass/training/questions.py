@@ -61,7 +61,10 @@ QUESTIONS: dict[str, dict[str, tuple[str, ...]]] = {
 
 
 def conclude(replies: dict[str, Chances]) -> Chances:
-    """`weather` gives a family its chance, and the other questions share it among the members."""
+    """`weather` gives a family its chance, and the other questions share it among the members.
+
+    The teacher's cache holds these results: delete it after changing them.
+    """
     place, weather, light, sky, air, rain, winter = (replies[name] for name in QUESTIONS)
     outdoors = (2 * place["outdoors"]).clip(max=1)
     falling = (weather["wintry"] * (1 - winter["lying"])) ** 1.3
