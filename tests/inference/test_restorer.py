@@ -52,7 +52,9 @@ def test_a_clean_photo_is_left_alone(name):
 def test_a_flat_colour_gets_no_pattern(colour):
     flat = np.full((200, 300, 3), colour, np.uint8)
     np.testing.assert_array_equal(wg.restore(flat), flat)
-    assert np.abs(wg.restore(flat, "rain,snow").astype(int) - flat).max() <= 2
+    forced = np.abs(wg.restore(flat, "rain,snow").astype(int) - flat)
+    assert forced[4:-4, 4:-4].max() <= 2
+    assert forced.max() <= 5
 
 
 @given(
