@@ -15,7 +15,7 @@ from weatherglass.training.weights import build
 
 
 @pytest.mark.parametrize(
-    "file", (Path(__file__).parents[2] / "recipes").glob("*.toml"), ids=lambda f: f.name
+    "file", sorted((Path(__file__).parents[2] / "recipes").glob("*.toml")), ids=lambda f: f.name
 )
 def test_the_shipped_recipes_describe_real_networks(file):
     recipe = read_recipe(file)
@@ -114,6 +114,14 @@ def test_a_pack_needs_no_folder_teacher_or_download(run, recipes, psnr, tmp_path
         run("train", recipes["estimator"], "-o", tmp_path / "run", "--device=cpu", *options).status
         == 0
     )
+
+
+def test_a_tight_pack_holds_fewer_pictures_not_worse_ones(run, recipes, tmp_path):
+    pack = tmp_path / "tight.pack"
+    outcome = run("pack", recipes["cleaner"], "-o", pack, "--megabytes", 0.02)
+    corpus = load_corpus(read_recipe(recipes["cleaner"], [f"data={pack}"]))
+    assert f"{len(corpus.examples)} of 24 pictures at quality 20" in outcome.err
+    assert 0 < len(corpus.scenes) < 12 > len(corpus.photos) > 0
 
 
 def test_spatial_frequency_loss_of_an_even_shift():

@@ -57,8 +57,8 @@ def pack(
 
     settings = [read_recipe(recipe, overrides or ()) for recipe in recipes]
     spare(out, [*recipes, *(Path(p) for s in settings for p in (s.data, s.start_from))])
-    count, quality = write_pack(settings, out, megabytes)
-    tell(f"{count} pictures at quality {quality}, {out.stat().st_size / 1e6:.1f} MB in all.")
+    count, total, quality = write_pack(settings, out, megabytes)
+    tell(f"{count} of {total} pictures at quality {quality}: {out.stat().st_size / 1e6:.1f} MB.")
     tell(f"Train on it with --set data={out}")
 
 

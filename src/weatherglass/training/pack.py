@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
@@ -20,6 +21,7 @@ from weatherglass.training.weights import Network, Weights, build, model_task, r
 PACK_FORMAT = 1
 INDEX = "index.json"
 SCENE_BONUS = 25  # scenes are the truth for restoration, and need their fine texture
+QUALITIES = range(20, 96)  # of WebP; below these, a network would learn from blocks
 SIZE_SAMPLE = 150
 
 
@@ -64,15 +66,16 @@ def starting_network(recipe: Recipe) -> Network:
     return found[recipe.task].network()
 
 
-def write_pack(recipes: Sequence[Recipe], file: Path, megabytes: float) -> tuple[int, int]:
-    """Fit the pictures into about `megabytes`. Return their number and their WebP quality.
+def write_pack(recipes: Sequence[Recipe], file: Path, megabytes: float) -> tuple[int, int, int]:
+    """Fit the pictures into about `megabytes`. Return how many, of how many, at what quality.
 
     Starting weights are extra, and are left out where the package ships them.
     """
     examples = list(
         {e.name: e for recipe in recipes for e in load_corpus(recipe).examples}.values()
     )
-    quality = _quality_within(examples, megabytes * 1e6)
+    total = len(examples)
+    examples, quality = _fit(examples, megabytes * 1e6)
     index: dict = {"format": PACK_FORMAT, "pictures": [], "starts": {}}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as pack, ThreadPoolExecutor() as pool:
@@ -96,7 +99,7 @@ def write_pack(recipes: Sequence[Recipe], file: Path, megabytes: float) -> tuple
                 pack.writestr(member, weights.to_bytes(), zipfile.ZIP_DEFLATED)
         pack.writestr(INDEX, json.dumps(index), zipfile.ZIP_DEFLATED)
     write_whole(file, buffer.getvalue())
-    return len(examples), quality
+    return len(examples), total, quality
 
 
 def _start_key(recipe: Recipe) -> str:
@@ -113,19 +116,20 @@ def _encoder(quality: int) -> Callable[[Example], bytes]:
     return encode
 
 
-def _quality_within(examples: list[Example], size: float) -> int:
-    """The best quality at which an even sample of the pictures predicts a fit."""
+def _fit(examples: list[Example], size: float) -> tuple[list[Example], int]:
+    """The best quality that fits, judged on a sample; at the least quality, fewer pictures."""
     sample = examples[:: max(1, len(examples) // SIZE_SAMPLE)]
     share = sum(e.pixels.size for e in sample) / sum(e.pixels.size for e in examples)
-    low, high = 0, 95
-    with ThreadPoolExecutor() as pool:
-        while low < high:
-            quality = (low + high + 1) // 2
-            fits = sum(map(len, pool.map(_encoder(quality), sample))) <= size * share
-            low, high = (quality, high) if fits else (low, quality - 1)
-    if not low:
-        raise WeatherglassError(f"{len(examples)} pictures do not fit: raise --megabytes")
-    return low
+
+    def room(quality: int) -> float:
+        with ThreadPoolExecutor() as pool:
+            return size * share / sum(map(len, pool.map(_encoder(quality), sample)))
+
+    quality = QUALITIES[max(bisect_left(QUALITIES, True, key=lambda q: room(q) < 1) - 1, 0)]
+    count = min(int(room(quality) * len(examples)), len(examples))
+    if not count:
+        raise WeatherglassError("no picture fits: raise --megabytes")
+    return [examples[number * len(examples) // count] for number in range(count)], quality
 
 
 def _open(file: str) -> zipfile.ZipFile:
