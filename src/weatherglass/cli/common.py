@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, TypeVar
 
 import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from weatherglass.errors import PictureError, WeatherglassError
+from weatherglass.inference.model_file import Device
 
 INPUT_FAILED, WRONG_CALL = 1, 2
 IN_FLIGHT = 2  # pictures at once: one is decoded or encoded while the other is in the network
@@ -23,7 +24,7 @@ Paths = Annotated[
     typer.Argument(metavar="PATH...", help="Pictures, or folders of them.", readable=False),
 ]
 ModelOption = Annotated[str, typer.Option("--model", help="A shipped model's name, or a file.")]
-DeviceOption = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where to compute.")]
+DeviceOption = Annotated[Device, typer.Option(help="Where to compute.")]
 Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads. Default: one a core.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing outputs.")]

@@ -4,7 +4,7 @@ import json
 import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import onnxruntime
 
@@ -15,10 +15,10 @@ FORMAT_VERSION = 1
 METADATA_KEY = "weatherglass"
 DEFAULT = "default"
 SHIPPED = {"estimate": {DEFAULT: "estimator.onnx"}, "restore": {DEFAULT: "restorer.onnx"}}
-DEVICES = ("auto", "cpu", "cuda")
 
 ModelName = str | os.PathLike[str]
 Device = Literal["auto", "cpu", "cuda"]
+DEVICES = get_args(Device)
 
 
 @dataclass(frozen=True)

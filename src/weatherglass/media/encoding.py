@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, TiffImagePlugin
 
 from weatherglass.errors import PictureError, unknown_name
 from weatherglass.media.pictures import FORMATS, Picture
-from weatherglass.media.pixels import from_float, to_float
+from weatherglass.media.pixels import to_float, to_type
 
 SUFFIXES = {
     **dict.fromkeys((".jpg", ".jpeg", ".jpe", ".jfif"), "JPEG"),
@@ -53,9 +53,9 @@ def encode(picture: Picture, format: str) -> bytes:
     if picture.rgb.dtype != np.uint8 and format == "PNG":
         return _deep_png(picture)
     if picture.rgb.dtype != np.uint8 and format != "PPM":
-        picture = picture.with_rgb(from_float(to_float(picture.rgb), np.uint8))
+        picture = picture.with_rgb(to_type(picture.rgb, np.uint8))
         if picture.alpha is not None:
-            picture = replace(picture, alpha=from_float(to_float(picture.alpha), np.uint8))
+            picture = replace(picture, alpha=to_type(picture.alpha, np.uint8))
 
     options = picture.jpeg_quality if format == "JPEG" and picture.jpeg_quality else None
     file = io.BytesIO()
@@ -72,9 +72,7 @@ def _deep_png(picture: Picture) -> bytes:
     # OpenCV cannot write grey with alpha, so that becomes colour, and sheds its grey profile.
     if picture.grey and picture.alpha is not None:
         picture = replace(picture, grey=False, metadata=picture.metadata | {"icc_profile": None})
-    array = picture.to_array()
-    if array.dtype != np.uint16:
-        array = from_float(to_float(array), np.uint16)
+    array = to_type(picture.to_array(), np.uint16)
     if array.ndim == 3:
         array = array[..., [2, 1, 0, 3][: array.shape[2]]]
     kinds = {

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageCms, ImageOps, JpegImagePlugin, UnidentifiedImageError
 
 from weatherglass.errors import PictureError
-from weatherglass.media.pixels import Pixels, from_float, luminance, spread, to_float
+from weatherglass.media.pixels import Pixels, luminance, spread, to_type
 
 ImageSource = str | os.PathLike[str] | bytes | Image.Image
 Source = ImageSource | Pixels
@@ -42,8 +42,8 @@ class Picture:
     def to_image(self) -> Image.Image:
         """Pillow holds 16 bits only as plain grey; other deep pictures are rounded to 8."""
         array = self.to_array()
-        if array.dtype != np.uint8 and (array.ndim, array.dtype) != (2, np.uint16):
-            array = from_float(to_float(array), np.uint8)
+        if (array.ndim, array.dtype) != (2, np.uint16):
+            array = to_type(array, np.uint8)
         image = Image.fromarray(array)
         image.info.update(self.metadata.items())
         return image

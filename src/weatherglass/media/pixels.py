@@ -34,6 +34,11 @@ def from_float(values: Pixels, dtype: DTypeLike) -> Pixels:
     return values.astype(dtype, copy=False)
 
 
+def to_type(pixels: Pixels, dtype: DTypeLike) -> Pixels:
+    """The same picture in another sample type; the same array if it has that type already."""
+    return pixels if pixels.dtype == dtype else from_float(to_float(pixels), dtype)
+
+
 def resize(pixels: Pixels, height: int, width: int) -> Pixels:
     """Average when shrinking, so that fine detail does not alias; interpolate when growing."""
     # OpenCV averages by exactly two several times faster than by any other factor.

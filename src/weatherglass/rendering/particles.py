@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from weatherglass.media.pixels import Pixels, spread
-from weatherglass.rendering.fields import smooth_noise
+from weatherglass.media.pixels import Pixels
 
 SPLAT_VARIANCE = 1 / 6  # of sharing a point between two pixels
 WIDEST_DRAWN_PX = 1.6  # wider particles are drawn on a smaller canvas, which is then enlarged
@@ -34,39 +33,6 @@ class Layer:
 
     def scaled(self, factor: float) -> "Layer":
         return replace(self, length_px=self.length_px * factor, sigma_px=self.sigma_px * factor)
-
-
-@dataclass(frozen=True)
-class Shower:
-    """Layers of one kind of particle, and how they mix with the scene."""
-
-    layers: tuple[Layer, ...]
-    colour: tuple[float, float, float] = (1, 1, 1)
-    occlusion: float = 1  # 1: particles hide what is behind; 0: they only add light
-    patchiness: float = 0  # gusts: how much a layer's opacity varies over the picture
-
-    def scaled(self, factor: float) -> "Shower":
-        return replace(self, layers=tuple(layer.scaled(factor) for layer in self.layers))
-
-    def opacity(self, height: int, width: int, rng: Generator) -> Pixels:
-        total = np.zeros((height, width), np.float32)
-        # A stream for each layer, so that a stronger shower keeps a weaker one's particles.
-        for layer, stream in zip(self.layers, rng.spawn(len(self.layers)), strict=True):
-            gusts = smooth_noise(height, width, 3, stream) if self.patchiness else 0
-            drawn = draw(layer, height, width, stream)
-            if self.patchiness:
-                drawn *= np.clip(1 + self.patchiness * gusts, 0, 1.5)
-            total += drawn * (1 - self.occlusion * np.minimum(total, 1))
-        return np.minimum(total, 1, out=total)
-
-    def over(self, scene: Pixels, opacity: Pixels) -> Pixels:
-        result = spread(1 - self.occlusion * opacity)
-        result *= scene
-        result += cv2.merge([opacity * float(channel) for channel in self.colour])
-        return np.minimum(result, 1, out=result)
-
-    def fall(self, scene: Pixels, rng: Generator) -> Pixels:
-        return self.over(scene, self.opacity(scene.shape[0], scene.shape[1], rng))
 
 
 def draw(layer: Layer, height: int, width: int, rng: Generator) -> Pixels:

@@ -16,7 +16,7 @@ from weatherglass.errors import PictureError, WeatherglassError
 from weatherglass.evaluation.labels import read_labels
 from weatherglass.media.files import pictures_in
 from weatherglass.media.pictures import Source, read
-from weatherglass.media.pixels import Pixels, from_float, shrink_to, to_float
+from weatherglass.media.pixels import Pixels, shrink_to, to_type
 from weatherglass.training import teacher
 from weatherglass.training.recipe import Recipe
 
@@ -103,7 +103,7 @@ def decode(source: Source) -> Pixels:
         raise PictureError(
             f"{source if isinstance(source, Path) else 'the pack'}: {error}"
         ) from error
-    return rgb if rgb.dtype == np.uint8 else from_float(to_float(rgb), np.uint8)
+    return to_type(rgb, np.uint8)
 
 
 def read_folder(recipe: Recipe) -> Corpus:

@@ -84,13 +84,14 @@ def rendered_sample(example: Example, side: int, rng: Generator) -> Sample:
     view = render(view, weather, int(rng.integers(2**32)), settings, geometry)
 
     own = {name for name in ("frozen", "thunder") if chances[CONDITIONS.index(name)] > UNLIKELY}
-    unknown = unsettled(weather) | own
+    own_sky = unsettled(weather)
+    unknown = own_sky | own
     unknown |= {other for name in weather for other in RESEMBLES.get(name, ())} - weather.keys()
     for index, name in enumerate(CONDITIONS):
         strengths[index] = weather.get(name, 0)
         chances[index] = name in weather
         trust[index] = name not in unknown and not 0 < strengths[index] < FAINTEST_SEEN
-        exactness[index] = name not in unsettled(weather)
+        exactness[index] = name not in own_sky
     view = views.regrade(resize(view, side, side), 0.35, rng)
     return _sample(views.photograph(view, rng), chances, trust, strengths, exactness)
 

@@ -4,12 +4,14 @@ A restorer holds up on real photos as far as its training weather was varied. Le
 resizing and other renderers all change what a particle looks like.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+import numpy as np
 from numpy.random import Generator
 
-from weatherglass.rendering.fields import log_uniform
-from weatherglass.rendering.particles import Layer, Shower
+from weatherglass.media.pixels import Pixels, spread
+from weatherglass.rendering.fields import coloured, log_uniform, smooth_noise
+from weatherglass.rendering.particles import Layer, draw
 from weatherglass.rendering.precipitation import (
     SLABS_M,
     Particles,
@@ -18,6 +20,38 @@ from weatherglass.rendering.precipitation import (
     raindrops,
     snowflakes,
 )
+
+
+@dataclass(frozen=True)
+class Shower:
+    """Layers of one kind of particle, and how they mix with the scene."""
+
+    layers: tuple[Layer, ...]
+    colour: tuple[float, float, float] = (1, 1, 1)
+    occlusion: float = 1  # 1: particles hide what is behind; 0: they only add light
+    patchiness: float = 0  # gusts: how much a layer's opacity varies over the picture
+
+    def scaled(self, factor: float) -> "Shower":
+        return replace(self, layers=tuple(layer.scaled(factor) for layer in self.layers))
+
+    def opacity(self, height: int, width: int, rng: Generator) -> Pixels:
+        total = np.zeros((height, width), np.float32)
+        for layer, stream in zip(self.layers, rng.spawn(len(self.layers)), strict=True):
+            gusts = smooth_noise(height, width, 3, stream) if self.patchiness else 0
+            drawn = draw(layer, height, width, stream)
+            if self.patchiness:
+                drawn *= np.clip(1 + self.patchiness * gusts, 0, 1.5)
+            total += drawn * (1 - self.occlusion * np.minimum(total, 1))
+        return np.minimum(total, 1, out=total)
+
+    def over(self, scene: Pixels, opacity: Pixels) -> Pixels:
+        result = spread(1 - self.occlusion * opacity)
+        result *= scene
+        result += coloured(opacity, self.colour)
+        return np.minimum(result, 1, out=result)
+
+    def fall(self, scene: Pixels, rng: Generator) -> Pixels:
+        return self.over(scene, self.opacity(scene.shape[0], scene.shape[1], rng))
 
 
 def any_rain(rng: Generator) -> Shower:
