@@ -132,6 +132,7 @@ def test_render_matches_the_library_and_varies_over_a_folder(run, save, scene, r
         ("evaluate restore .", "input|target"),
         ("evaluate estimate .", "labels.csv"),
         ("train none.toml -o run", "none.toml"),
+        ("fit . -o mine", "mine.onnx"),
         ("export . -o m.onnx", "not a training run"),
     ],
 )
@@ -159,6 +160,7 @@ def test_evaluate_restore_scores_a_model_or_given_results(run, save, scene, rain
     assert objects(outcome)[0]["psnr"] == pytest.approx(psnr(wg.restore(rainy), scene), abs=1e-4)
     assert {path.name for path in (tmp_path / "report").iterdir()} == {
         "a.compare.png",
+        "contact-sheet.png",
         "scores.csv",
     }
 
@@ -170,6 +172,19 @@ def test_evaluate_estimate_scores_a_table(run, save, scene, rainy, tmp_path):
     (figures,) = objects(run("evaluate", "estimate", tmp_path, "--json"))
     assert figures.keys() >= {"ssd", "kl", "r2", "ce", "ap", "ar", "af1", "op", "or", "of1"}
     assert (figures["of1"], figures["count"]) == (1, 2)
+
+
+def test_evaluate_estimate_reports_on_a_generated_set(run, save, scene, tmp_path):
+    save("scenes/a.png", scene)
+    save("scenes/b.png", scene[::-1])
+    run("dataset", "mepe", tmp_path / "scenes", "-o", tmp_path / "set", "--count", 30)
+    outcome = run("evaluate", "estimate", tmp_path / "set/train", "--report", tmp_path / "report")
+    assert outcome.status == 0
+    assert all(words in outcome.out for words in ("by condition", "by count", "sigma_cut"))
+    figures = json.loads((tmp_path / "report/scores.json").read_text())
+    assert sum(group["count"] for group in figures["by_count"].values()) == figures["count"] == 24
+    for name in ("reliability", "confusion", "uncertainty", "tsne", "mistakes"):
+        assert np.asarray(Image.open(tmp_path / f"report/{name}.png")).std() > 10
 
 
 def test_the_command_starts_without_the_heavy_libraries():

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import onnx
 import pytest
@@ -41,3 +44,10 @@ def test_shipped_models_are_small_carded_and_free_of_paths():
         assert file.stat().st_size <= 15e6
         assert file.with_suffix(".md").is_file()
         assert b"site-packages" not in file.read_bytes()
+
+
+def test_the_runtime_keeps_no_identifier_for_its_telemetry(tmp_path):
+    code = "import numpy, weatherglass; weatherglass.estimate(numpy.zeros((8, 8)))"
+    environment = {"HOME": str(tmp_path), "SYSTEMROOT": os.environ.get("SYSTEMROOT", "")}
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+    assert not list(tmp_path.iterdir())

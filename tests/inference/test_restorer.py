@@ -1,17 +1,18 @@
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from unittest.mock import patch
 
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from skimage import data
 
 import weatherglass as wg
 from weatherglass.inference import restorer as restoring
-from weatherglass.inference.tiling import in_bands, in_tiles
+from weatherglass.inference.tiling import in_tiles
+from weatherglass.media.bands import in_bands
 from weatherglass.media.pictures import read
 from weatherglass.media.pixels import to_float
 
@@ -70,6 +71,7 @@ def test_any_array_keeps_its_shape_type_and_alpha(height, width, depth, dtype, r
     array.flags.writeable = False
     result = wg.restore(array, remove, 0.7)
     assert (result.shape, result.dtype) == (array.shape, array.dtype)
+    np.testing.assert_array_equal(wg.restore(array, strength=0), array)
     if depth in ((2,), (4,)):
         np.testing.assert_array_equal(result[..., -1], array[..., -1])
 
@@ -94,10 +96,24 @@ def test_only_what_is_named_is_removed(scene, psnr):
     assert psnr(wg.restore(both, ["rain"]), foggy) > psnr(both, foggy) + 5
 
 
-def test_tiles_agree_with_the_whole(rainy, monkeypatch):
-    whole = wg.restore(rainy)
-    monkeypatch.setattr(restoring, "in_tiles", partial(in_tiles, side=130))
-    assert np.abs(wg.restore(rainy).astype(int) - whole).max() <= 1
+@settings(max_examples=4)
+@given(st.integers(150, 400), st.integers(200, 500), st.sampled_from(["default", "best"]))
+def test_tiles_agree_with_the_whole(rainy, height, side, model):
+    restorer, picture = wg.Restorer.load(model), rainy[:height]
+    whole = restorer(picture, "rain")
+    with patch.object(restoring, "in_tiles", lambda *given: in_tiles(*given[:-1], side)):
+        assert np.abs(restorer(picture, "rain").astype(int) - whole).max() <= 1
+
+
+def test_the_best_model_is_better(scene, rainy, psnr):
+    assert psnr(wg.Restorer.load("best")(rainy), scene) > psnr(wg.restore(rainy), scene) + 0.1
+
+
+def test_a_black_and_white_photo_stored_as_rgb_gains_no_colour(rainy):
+    grey = np.repeat(rainy[..., 1:2], 3, 2)
+    result = wg.restore(grey, "rain,fog")
+    assert (result != grey).any()
+    assert not np.ptp(result, axis=2).any()
 
 
 def test_wide_streaks_in_a_large_photo_are_removed(scene, psnr):

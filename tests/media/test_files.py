@@ -23,14 +23,19 @@ def test_an_output_folder_inside_the_input_is_no_input(tree):
 
 
 def test_two_inputs_never_share_an_output(tree, tmp_path):
-    first, second, _ = plan_outputs([tree], tmp_path / "out", "png")
+    jobs = plan_outputs([tree], tmp_path / "out", "png")
+    assert [job.output.name for job in jobs] == ["a.jpg.png", "a.png", "B.png"]
+    write_whole(tree / "sub/a.jpg", b"x")
+    first, second = plan_outputs([tree / "a.jpg", tree / "sub/a.jpg"], tmp_path / "out")
     assert first.refusal is None
-    assert "a.jpg" in second.refusal
+    assert "already the output" in second.refusal
 
 
 def test_an_input_is_not_overwritten_under_another_name(tree, tmp_path):
     (tmp_path / "link.jpg").symlink_to(tree / "a.jpg")
+    (tmp_path / "hard.jpg").hardlink_to(tree / "a.jpg")
     jobs = plan_outputs([tree / "a.jpg"], tmp_path / "link.jpg") + plan_outputs([tree], tree)
+    jobs += plan_outputs([tree / "a.png"], tmp_path / "hard.jpg", also_read=[tree / "a.jpg"])
     assert all("never overwritten" in job.refusal for job in jobs)
 
 

@@ -9,6 +9,7 @@ from PIL import ExifTags, Image, ImageCms, ImageOps
 
 from weatherglass import PictureError
 from weatherglass.media.encoding import encode, without_private_metadata
+from weatherglass.media.opening import open_image
 from weatherglass.media.pictures import Picture, read
 
 Tag = ExifTags.Base
@@ -55,23 +56,25 @@ def test_lossless_formats_keep_every_bit(format, dtype, depth):
 
 @pytest.mark.parametrize(
     ("format", "dtype"),
-    [(name, "uint8") for name in ("JPEG", "PNG", "WEBP", "AVIF", "TIFF")]
-    + [("PNG", "uint16"), ("TIFF", "uint16")],
+    [(name, "uint8") for name in ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF")]
+    + [(name, "uint16") for name in ("PNG", "TIFF", "AVIF", "HEIF")],
 )
 def test_date_place_and_profile_last_unless_stripped(format, dtype):
-    metadata = {"exif": camera_exif(), "icc_profile": PROFILE}
+    metadata = {"exif": camera_exif(), "icc_profile": PROFILE, "xmp": b"<x>Maker</x>"}
     picture = read(encode(Picture(noise((16, 16, 3), dtype), metadata=metadata), format))
-    with Image.open(io.BytesIO(encode(picture, format))) as kept:
+    assert picture.rgb.dtype == dtype
+    with open_image(io.BytesIO(encode(picture, format))) as kept:
         assert kept.getexif().get_ifd(ExifTags.IFD.Exif)[Tag.DateTimeOriginal] == TAKEN
         assert kept.getexif().get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSLatitudeRef] == "N"
         assert kept.info["icc_profile"] == PROFILE
+        assert b"<x>Maker</x>" in kept.info["xmp"]
     stripped = encode(without_private_metadata(picture), format)
     assert b"Maker" not in stripped
     assert read(stripped).metadata.keys() & {"exif", "icc_profile"} == {"icc_profile"}
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF"])
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "WEBP", "AVIF"])
 def test_a_turned_photo_is_upright_once(scene, orientation, format):
     data = file_of(Image.fromarray(scene[:32, :48]), format, exif=camera_exif(orientation))
     upright = np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(data))))

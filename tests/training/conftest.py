@@ -16,12 +16,16 @@ def recipes(tmp_path_factory):
     """A tiny recipe for each task, over a small folder of scenes and labelled photos."""
     root = tmp_path_factory.mktemp("data")
     rows = ["path,rain,fog"]
-    for folder in ("scenes", "photos"):
-        (root / folder).mkdir()
+    for folder in ("scenes", "photos", "pairs/input", "pairs/target"):
+        (root / folder).mkdir(parents=True)
     sources = [data.astronaut(), data.rocket(), data.chelsea()]
     for number in range(12):
         crop = sources[number % 3][10 * number :, 20 * number :][:128, :160]
         Image.fromarray(crop).save(root / f"scenes/{number}.png")
+        Image.fromarray(crop).save(root / f"pairs/target/{number}.png")
+        Image.fromarray(wg.render(crop, {"rain": 1}, number)).save(
+            root / f"pairs/input/{number}.png"
+        )
         wet = number % 2
         Image.fromarray(wg.render(crop, {"rain": wet}, number)).save(root / f"photos/{number}.jpg")
         rows.append(f"{number}.jpg,{wet},{'' if wet else 0}")
@@ -45,4 +49,21 @@ def recipes(tmp_path_factory):
             {network}
             """
         )
-    return {task: root / f"{task}.toml" for task in NETWORKS}
+    (root / "rsformer.toml").write_text(
+        f"""
+        task = "cleaner"
+        data = '{root}'
+        pairs = ["pairs"]
+        augment = "randaugment"
+        loss = "spatial-frequency"
+        optimizer = "adam"
+        schedule = "cosine"
+        epochs = 2
+        batch_size = 2
+        crop_side = 32
+        validation_samples = 4
+        validation_share = 0.25
+        network = {{ preset = "tiny", blocks = [1, 1] }}
+        """
+    )
+    return {name: root / f"{name}.toml" for name in (*NETWORKS, "rsformer")}

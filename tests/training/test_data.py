@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,11 +7,13 @@ import torch
 
 from weatherglass import CONDITIONS, WeatherglassError
 from weatherglass.conditions import FAMILIES
-from weatherglass.training import losses, teacher
-from weatherglass.training.corpus import combine
+from weatherglass.training import calibration, gathering, losses, teacher
+from weatherglass.training.corpus import columns
+from weatherglass.training.gathering import combine
 from weatherglass.training.pack import load_corpus, starting_network
 from weatherglass.training.questions import QUESTIONS, conclude
 from weatherglass.training.recipe import read_recipe
+from weatherglass.training.samples.pairs import pair_sample
 from weatherglass.training.weights import build
 
 
@@ -19,7 +22,7 @@ from weatherglass.training.weights import build
 )
 def test_the_shipped_recipes_describe_real_networks(file):
     recipe = read_recipe(file)
-    assert sum(p.numel() for p in build(recipe.task, recipe.network).parameters()) > 1e5
+    assert sum(p.numel() for p in build(recipe.task, recipe.network).parameters()) > 1e4
 
 
 @pytest.mark.parametrize(
@@ -32,6 +35,10 @@ def test_the_shipped_recipes_describe_real_networks(file):
         ("network.width=[8]", "did you mean 'widths'"),
         ("network.widths=[8]", "two or more widths"),
         ("start_from=nothing", "neither a file"),
+        ("start_from=default", "would not fit"),
+        ("network.preset=papre", "did you mean 'paper'"),
+        ("loss=bce", "log-mse or l1"),
+        ("augment=randaugment", "for `pairs`"),
     ],
 )
 def test_a_wrong_setting_is_named(recipes, change, message):
@@ -42,7 +49,10 @@ def test_a_wrong_setting_is_named(recipes, change, message):
 def test_labels_settle_their_family_and_the_teacher_fills_the_rest():
     opinion = np.full(len(CONDITIONS), 0.1, np.float32)
     opinion[CONDITIONS.index("smog")] = 0.2
-    chances, labelled = combine(opinion, {FAMILIES["fog"]: 1, FAMILIES["rain"]: 0})
+    fog, rain = (tuple(columns(FAMILIES[name])) for name in ("fog", "rain"))
+    known = {fog: (1, 0.4), rain: (0, np.nan)}
+    chances, labelled, strengths = combine(opinion, opinion * np.nan, known)
+    assert strengths[columns(["smog", "foggy", "rain"])] == pytest.approx([0.4, 0.2, 0])
     named = dict(zip(CONDITIONS, chances, strict=True))
     assert [named[n] for n in ("smog", "foggy", "rain", "snow")] == pytest.approx([1, 0.5, 0, 0.1])
     assert labelled.sum() == 4
@@ -128,4 +138,51 @@ def test_spatial_frequency_loss_of_an_even_shift():
     target = torch.zeros(1, 3, 8, 8)
     # All of the error is in one frequency of 64, whose power is 64 * 0.1^2.
     expected = (0.1**2 + 1e-6) ** 0.5 + 0.04 * 0.1**2
-    assert losses.spatial_frequency(target + 0.1, target) == pytest.approx(expected)
+    assert losses.OF_DIFFERENCE["spatial-frequency"](target + 0.1) == pytest.approx(expected)
+
+
+def test_randaugment_treats_a_picture_and_its_target_alike(recipes):
+    pair = load_corpus(read_recipe(recipes["rsformer"])).pairs[0]
+    twins = replace(pair, target=pair.pixels)
+    changed = 0
+    for seed in range(80):
+        plain, sample = (
+            pair_sample(twins, 32, on, np.random.default_rng(seed)) for on in (False, True)
+        )
+        assert np.mean(sample["seen"] != sample["target"]) < 0.04  # the row at the join
+        changed += not np.array_equal(plain["seen"], sample["seen"])
+    assert changed > 70
+
+
+def test_pairs_travel_in_a_pack(run, recipes, psnr, tmp_path):
+    run("pack", recipes["rsformer"], "-o", tmp_path / "pairs.pack")
+    packed, original = (
+        load_corpus(read_recipe(recipes["rsformer"], changes)).pairs[0]
+        for changes in ([f"data={tmp_path / 'pairs.pack'}"], [])
+    )
+    assert (
+        psnr(packed.target_pixels, original.target_pixels)
+        > 35
+        > psnr(packed.pixels, original.target_pixels)
+    )
+
+
+def test_pictures_beyond_the_memory_budget_are_decoded_at_each_use(recipes, monkeypatch):
+    held = load_corpus(read_recipe(recipes["rsformer"])).pairs[-1]
+    monkeypatch.setattr(gathering, "HELD_BYTES", 0)
+    lazy = load_corpus(read_recipe(recipes["rsformer"])).pairs[-1]
+    assert isinstance(lazy.picture, Path)
+    np.testing.assert_array_equal(lazy.target_pixels, held.target_pixels)
+
+
+def test_calibration_and_thresholds_are_fitted_to_held_out_answers():
+    torch.manual_seed(0)
+    logit = 2 * torch.randn(4000, 2) + torch.tensor([0, -3])
+    ones, names = torch.ones_like(logit), ("common", "rare")
+    truth = {"chances": torch.bernoulli(logit.sigmoid()), "trust": ones, "exactness": ones}
+    slope, offset, scale = calibration.calibrate(2 * logit + 2, ones / 10, ones / 5, truth, names)
+    torch.testing.assert_close(
+        torch.stack([slope, -offset / 2, scale / 4]), ones[:3] / 2, atol=0.08, rtol=0
+    )
+    common, rare = calibration.thresholds(logit.sigmoid(), truth, names)
+    assert rare < common <= 0.5

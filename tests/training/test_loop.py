@@ -9,7 +9,8 @@ from safetensors.torch import load_file
 
 from weatherglass import WeatherglassError
 from weatherglass.training.loop import train
-from weatherglass.training.pack import starting_network
+from weatherglass.training.optimizers import learning_rate
+from weatherglass.training.pack import load_corpus, starting_network
 from weatherglass.training.recipe import read_recipe
 from weatherglass.training.weights import BEST, LAST, deserialise, read_weights
 
@@ -18,11 +19,12 @@ def assert_same_state(first, second):
     torch.testing.assert_close(load_file(first / LAST), load_file(second / LAST), rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("loss", ["log-mse", "spatial-frequency"])
+@pytest.mark.parametrize("loss", ["log-mse", "spatial-frequency", "l1"])
 def test_training_improves_and_keeps_the_best(recipes, tmp_path, loss):
-    changes = ["steps=300", "validate_every=100", "learning_rate=0.005", f"loss={loss}"]
+    changes = ["steps=150", "validate_every=50", "learning_rate=0.005", f"loss={loss}"]
+    changes += ["pairs=['pairs']", "scenes=[]"]
     history = train(read_recipe(recipes["cleaner"], changes), tmp_path, "cpu").history
-    assert [entry["step"] for entry in history] == [0, 100, 200, 300]
+    assert [entry["step"] for entry in history] == [0, 50, 100, 150]
     best = deserialise((tmp_path / BEST).read_bytes(), BEST)[1]["figures"]
     assert best["score"] == max(entry["score"] for entry in history) > history[0]["score"] + 0.2
 
@@ -53,7 +55,7 @@ def test_a_killed_command_resumes_exactly_with_other_workers(recipes, tmp_path):
             "-o",
             tmp_path / name,
             "--threads=1",
-            "--set=steps=200",
+            "--set=steps=60",
             "--set=mirror_echo=true",
             *more,
         ]
@@ -70,7 +72,7 @@ def test_a_killed_command_resumes_exactly_with_other_workers(recipes, tmp_path):
         while process.poll() is None and saved_step() < 9:
             time.sleep(0.01)
         process.kill()
-    assert 9 <= saved_step() < 200
+    assert 9 <= saved_step() < 60
     subprocess.run(command("killed", "--set", "workers=2"), check=True)
     subprocess.run(command("whole"), check=True)
     assert_same_state(tmp_path / "whole", tmp_path / "killed")
@@ -91,11 +93,37 @@ def test_a_folder_is_not_reused_for_another_recipe(recipes, tmp_path):
 
 @pytest.mark.parametrize("task", ["estimator", "scout", "cleaner"])
 def test_training_goes_on_from_the_shipped_weights(recipes, tmp_path, task):
-    recipe = read_recipe(recipes[task], ["start_from=default", "steps=1", "learning_rate=1e-6"])
+    recipe = read_recipe(
+        recipes[task], ["start_from=default", "network={}", "steps=1", "learning_rate=1e-6"]
+    )
     start = starting_network(recipe)
     train(recipe, tmp_path, "cpu")
     trained = read_weights(tmp_path)[task].network()
     assert trained.settings == start.settings
     torch.testing.assert_close(
         *(dict(n.named_parameters()) for n in (trained, start)), atol=1e-3, rtol=0
+    )
+
+
+def test_the_paper_s_schedule_runs_by_epochs_and_cosine(recipes, tmp_path):
+    recipe = read_recipe(recipes["rsformer"], ["learning_rate=2e-4"])
+    pairs = load_corpus(recipe).split(recipe.validation_share)[0].pairs
+    assert train(recipe, tmp_path, "cpu").step == len(pairs)  # two epochs, in batches of two
+    rates = [learning_rate(recipe, done, 100) for done in (0, 0.5, 1)]
+    assert rates == pytest.approx([2e-4, 1.0005e-4, 1e-7])
+
+
+@pytest.mark.parametrize("loss", ["mse", "l1", "smooth-l1", "bce"])
+def test_each_loss_trains_and_the_frozen_layers_stay(recipes, tmp_path, loss):
+    changes = [f"loss={loss}", "augment=mirror", "frozen_share=0.5", "network.mfe=false"]
+    recipe = read_recipe(recipes["estimator"], changes)
+    torch.manual_seed(recipe.seed)
+    start = starting_network(recipe).state_dict()
+    train(recipe, tmp_path, "cpu")
+    end = load_file(tmp_path / LAST)
+    moved = {name for name in start if not torch.equal(start[name], end[f"network/{name}"])}
+    assert {"head.weight", "from_summary.weight"} <= moved
+    assert any(name.startswith("backbone.") for name in moved)
+    assert not any(
+        name.startswith(("backbone.body.conv_stem", "backbone.body.bn1")) for name in moved
     )

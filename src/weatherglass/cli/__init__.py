@@ -2,7 +2,6 @@
 
 import io
 import sys
-import warnings
 
 import typer
 from PIL import Image
@@ -10,8 +9,7 @@ from PIL import Image
 from weatherglass.cli import dataset, demo, estimate, evaluate, pictures, training
 from weatherglass.cli.common import INPUT_FAILED, WRONG_CALL, complain
 from weatherglass.errors import WeatherglassError
-
-MOST_PIXELS = 300_000_000
+from weatherglass.media.opening import MOST_PIXELS
 
 app = typer.Typer(
     help="Estimate, remove and render the weather in pictures.",
@@ -26,6 +24,7 @@ for command in (
     pictures.render,
     dataset.dataset,
     training.train,
+    training.fit,
     training.pack,
     training.export,
 ):
@@ -34,8 +33,7 @@ app.add_typer(evaluate.app, name="evaluate")
 
 
 def main() -> None:
-    Image.MAX_IMAGE_PIXELS = MOST_PIXELS // 2  # Pillow warns at this, and refuses at twice this
-    warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+    Image.MAX_IMAGE_PIXELS = MOST_PIXELS  # Pillow's TIFF reader checks its own limit too
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -26,6 +26,7 @@ Paths = Annotated[
 ModelOption = Annotated[str, typer.Option("--model", help="A shipped model's name, or a file.")]
 DeviceOption = Annotated[Device, typer.Option(help="Where to compute.")]
 Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads. Default: one a core.")]
+RemoveOption = Annotated[str, typer.Option("--remove", help="auto, or any of rain,snow,fog.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing outputs.")]
 
@@ -46,13 +47,6 @@ def tell(message: str) -> None:
 
 def complain(message: str) -> None:
     messages.print(printable(f"error: {message}"), style="red")
-
-
-def spare(out: Path, inputs: list[Path]) -> None:
-    if out.is_dir():
-        raise WeatherglassError(f"{out} is a folder: give a file's name")
-    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise WeatherglassError(f"{out} is an input, and inputs are never overwritten")
 
 
 class Failures:

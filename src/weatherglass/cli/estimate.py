@@ -20,12 +20,12 @@ from weatherglass.cli.common import (
     each,
     needs_extra,
     printable,
-    spare,
+    tell,
 )
 from weatherglass.errors import PictureError, WeatherglassError
 from weatherglass.inference.estimator import Condition, Estimator, Report
 from weatherglass.inference.model_file import DEFAULT
-from weatherglass.media.files import find_inputs, write_whole
+from weatherglass.media.files import find_inputs, spare, write_whole
 from weatherglass.media.tables import csv_line
 
 BAR_WIDTH = 20
@@ -68,6 +68,8 @@ def estimate(
             print(json.dumps({"path": str(path), **report.to_dict()}), flush=True)
         elif isinstance(report, Report):
             print_table(str(path), report, brief=len(inputs) > 1)
+    if len(inputs) > 1:
+        tell(f"{len(inputs) - failures.count} estimated, {failures.count} failed")
     if plot and plotted:
         write_whole(plot, plot_reports(plotted, plot.suffix[1:].lower()))
     failures.exit()

@@ -2,28 +2,47 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
-from weatherglass.cli.common import DeviceOption, Failures, ModelOption, Threads, each, needs_extra
+from weatherglass.cli.common import (
+    DeviceOption,
+    Failures,
+    ModelOption,
+    RemoveOption,
+    Threads,
+    each,
+    needs_extra,
+    printable,
+)
 from weatherglass.cli.estimate import csv_header, csv_row
-from weatherglass.errors import PictureError, WeatherglassError
-from weatherglass.inference.estimator import Estimator, Report
+from weatherglass.errors import PictureError
+from weatherglass.evaluation.labels import read_labels
+from weatherglass.evaluation.pairs import find_pairs
+from weatherglass.inference.estimator import Estimator, Inspection
 from weatherglass.inference.model_file import DEFAULT
-from weatherglass.inference.restorer import Restorer
-from weatherglass.media.encoding import encode
-from weatherglass.media.files import write_whole
-from weatherglass.media.pictures import Picture, read
-from weatherglass.media.sheets import side_by_side
+from weatherglass.inference.restorer import AUTO, Restorer, parse_remove
+from weatherglass.media.files import spare, write_whole
+from weatherglass.media.pictures import read
+from weatherglass.media.pixels import Pixels
+from weatherglass.media.sheets import contact_sheet
 from weatherglass.media.tables import csv_file
+
+SHEET_PAIRS, TIMED_PAIRS = 12, 5
+TABLE_MEASURES = ("count", "ssd", "kl", "r2", "ce", "ap", "ar", "af1", "accuracy")
 
 app = typer.Typer(help="Score a model against the truth.", no_args_is_help=True)
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-ReportFolder = Annotated[Path | None, typer.Option(help="Write each picture's result here.")]
+ReportFolder = Annotated[Path | None, typer.Option(help="Write tables and pictures here.")]
 
 
 @app.command()
@@ -33,91 +52,126 @@ def restore(
         Path | None, typer.Option(help="Score these pictures; run no model.")
     ] = None,
     model: ModelOption = DEFAULT,
+    remove: RemoveOption = AUTO,
     as_json: Json = False,
     report: ReportFolder = None,
     device: DeviceOption = "auto",
     threads: Threads = None,
 ) -> None:
-    """PSNR and SSIM, on RGB and on Y."""
+    """PSNR and SSIM, on RGB and on Y, with the model's size and speed."""
     with needs_extra("eval"):
         from weatherglass.evaluation import restoration
 
-    input_folder, target_folder = restoration.pair_folders(data)
-    inputs, targets = (
-        restoration.by_stem(results or input_folder),
-        restoration.by_stem(target_folder),
-    )
-    if not inputs.keys() & targets.keys():
-        raise WeatherglassError(
-            f"no picture in {results or input_folder} has a namesake in {target_folder}"
-        )
+    parse_remove(remove)
+    pairs = find_pairs(data, results)
     restorer = None if results else Restorer.load(model, device, threads)
 
-    def work(stem: str) -> dict[str, float]:
-        if stem not in inputs or stem not in targets:
-            raise PictureError(f"unpaired: it has no {'target' if stem in inputs else 'input'}")
-        given = read(inputs[stem]).rgb
+    def pictures(name: str) -> dict[str, Pixels]:
+        given = read(pairs.matched[name][0]).rgb
         try:
-            truth = read(targets[stem]).rgb
+            truth = read(pairs.matched[name][1]).rgb
         except PictureError as error:
             raise PictureError(f"its target: {error}") from error
-        result = restorer.restore(given) if restorer else given
-        figures = restoration.score(result, truth)
+        if restorer:
+            return {"input": given, "result": restorer(given, remove), "target": truth}
+        return {"result": given, "target": truth}
+
+    def work(name: str) -> dict[str, float]:
+        panels = pictures(name)
+        figures = restoration.score(panels["result"], panels["target"])
         if report:
-            panels = ({"input": given} if restorer else {}) | {"result": result, "target": truth}
-            write_whole(
-                report / f"{stem}.compare.png", encode(Picture(side_by_side(panels)), "PNG")
-            )
+            write_whole(report / f"{name}.compare.png", restoration.comparison(panels))
         return figures
 
-    files, failures, scores = targets | inputs, Failures(), {}
-    for stem, figures in each(work, sorted(files), "Scoring"):
+    failures, scores = Failures(), {}
+    for path, lacking in pairs.unpaired.items():
+        failures.add(path, PictureError(f"unpaired: it has no {lacking}"))
+    for name, figures in each(work, list(pairs.matched), "Scoring"):
         if isinstance(figures, PictureError):
-            failures.add(files[stem], figures)
+            failures.add(pairs.matched[name][0], figures)
         else:
-            scores[stem] = figures
+            scores[name] = figures
     if scores:
-        names = list(next(iter(scores.values())))
+        measures = list(next(iter(scores.values())))
         if report:
-            rows = [[stem, *figures.values()] for stem, figures in scores.items()]
-            write_whole(report / "scores.csv", csv_file([["name", *names], *rows]))
-        means = {name: fmean(figures[name] for figures in scores.values()) for name in names}
-        _print({**means, "count": len(scores)}, as_json)
+            rows = [[name, *figures.values()] for name, figures in scores.items()]
+            write_whole(report / "scores.csv", csv_file([["name", *measures], *rows]))
+            worst = sorted(scores, key=lambda name: scores[name]["psnr"])[:SHEET_PAIRS]
+            strips = (
+                (f"{name}: {scores[name]['psnr']:.1f} dB", read(report / f"{name}.compare.png").rgb)
+                for name in worst
+            )
+            write_whole(report / "contact-sheet.png", contact_sheet(strips, 1, width=1400))
+        summary = {key: fmean(figures[key] for figures in scores.values()) for key in measures}
+        summary["count"] = len(scores)
+        if restorer:
+            timed = (read(pairs.matched[name][0]).rgb for name in list(scores)[:TIMED_PAIRS])
+            summary |= restorer.costs | restoration.latency(
+                lambda rgb: restorer(rgb, remove), timed
+            )
+        _print(summary, as_json)
     failures.exit()
 
 
 @app.command()
 def estimate(
-    data: Annotated[Path, typer.Argument(help="A CSV of labels, or a folder with labels.csv.")],
+    data: Annotated[Path, typer.Argument(help="A table of labels, or a labelled folder.")],
     model: ModelOption = DEFAULT,
     as_json: Json = False,
     report: ReportFolder = None,
     device: DeviceOption = "auto",
     threads: Threads = None,
 ) -> None:
-    """The MeFormer paper's measures, and mean average precision."""
+    """The MeFormer paper's measures, and how well the model knows its own errors."""
     with needs_extra("eval"):
-        from weatherglass.evaluation import estimation
-        from weatherglass.evaluation.labels import read_labels
+        from weatherglass.evaluation import estimation, estimation_report
 
-    labels = read_labels(data / "labels.csv" if data.is_dir() else data)
     estimator = Estimator.load(model, device, threads)
-    outcomes = dict(each(estimator.estimate, labels.paths, "Scoring"))
-    failures = Failures()
-    for path, outcome in outcomes.items():
+    labels = read_labels(data, estimator.labels)
+    failures, inspections = Failures(), []
+    rows: list[Any] = [csv_header(estimator.labels)]
+    for path, outcome in each(estimator.inspect, labels.paths, "Scoring"):
         if isinstance(outcome, PictureError):
             failures.add(path, outcome)
-    if reports := [outcome for outcome in outcomes.values() if isinstance(outcome, Report)]:
-        truth = labels.values[[isinstance(outcome, Report) for outcome in outcomes.values()]]
-        figures = estimation.score(reports, list(labels.columns.values()), truth)
+        inspections.append(outcome)
+        told = outcome.report if isinstance(outcome, Inspection) else outcome
+        rows.append(csv_row(path, told, estimator.labels))
+    if any(done := [isinstance(outcome, Inspection) for outcome in inspections]):
+        scored = [outcome for outcome in inspections if isinstance(outcome, Inspection)]
+        sources = [data, *labels.paths]
+        labels = replace(
+            labels, paths=list(compress(labels.paths, done)), values=labels.values[done]
+        )
+        answers = estimation.Answers.of(scored, labels)
+        figures = estimation.score(answers, labels)
         if report:
-            rows = [csv_row(path, outcome, estimator.labels) for path, outcome in outcomes.items()]
-            write_whole(report / "estimates.csv", csv_file([csv_header(estimator.labels), *rows]))
-        _print({**figures, "count": len(reports)}, as_json)
+            files = estimation_report.draw(answers, labels, scored)
+            files["estimates.csv"] = csv_file(rows)
+            files["scores.json"] = json.dumps(_rounded(figures), indent=1).encode()
+            for name, content in files.items():
+                spare(report / name, sources)
+                write_whole(report / name, content)
+        _print(figures, as_json)
     failures.exit()
 
 
-def _print(figures: Mapping[str, float | None], as_json: bool) -> None:
-    rounded = {name: None if value is None else round(value, 5) for name, value in figures.items()}
-    lines = [f"{name:8}{'-' if value is None else value}" for name, value in rounded.items()]
-    print(json.dumps(rounded) if as_json else "\n".join(lines))
+def _rounded(figures: Any) -> Any:
+    if isinstance(figures, Mapping):
+        return {name: _rounded(value) for name, value in figures.items()}
+    return None if figures is None else round(figures, 5)
+
+
+def _print(figures: Mapping[str, Any], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(_rounded(figures)))
+        return
+    for name, value in _rounded(figures).items():
+        if not isinstance(value, Mapping):
+            print(f"{name:26}{'-' if value is None else value}")
+            continue
+        table = Table(name.replace("_", " "), *TABLE_MEASURES, box=None, padding=(0, 1, 0, 0))
+        for group, measures in value.items():
+            count, *rest = (measures[key] for key in TABLE_MEASURES)
+            cells = ("-" if figure is None else f"{figure:.3f}" for figure in rest)
+            table.add_row(Text(printable(group)), str(count), *cells)
+        Console(highlight=False).print("", table)

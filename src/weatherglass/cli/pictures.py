@@ -16,17 +16,17 @@ from weatherglass.cli.common import (
     ModelOption,
     Overwrite,
     Paths,
+    RemoveOption,
     Threads,
     each,
     printable,
-    spare,
     tell,
 )
 from weatherglass.errors import PictureError, WeatherglassError, check_strength, unknown_name
 from weatherglass.inference.model_file import DEFAULT
 from weatherglass.inference.restorer import AUTO, Restorer, parse_remove
 from weatherglass.media.encoding import SUFFIXES, encode, without_private_metadata
-from weatherglass.media.files import Job, plan_outputs, write_whole
+from weatherglass.media.files import Job, plan_outputs, sweep_drafts, write_whole
 from weatherglass.media.pictures import Picture, read
 from weatherglass.media.sheets import side_by_side
 from weatherglass.rendering.pictures import read_map, render_picture
@@ -44,7 +44,7 @@ Edit = Callable[[Job, Picture], tuple[Picture, Facts]]
 def restore(
     paths: Paths,
     out: Out,
-    remove: Annotated[str, typer.Option(help="auto, or any of rain,snow,fog.")] = AUTO,
+    remove: RemoveOption = AUTO,
     strength: Annotated[float, typer.Option(help="From 0 (no change) to 1.")] = 1,
     model: ModelOption = DEFAULT,
     format: Format = None,
@@ -96,10 +96,9 @@ def render(
         raise unknown_name("setting", name, LIMITS)
     settings = Settings(**amounts)
     maps = read_map(depth, "depth map"), read_map(sky, "sky mask")
-    jobs = plan_outputs(paths, out, format)
+    jobs = plan_outputs(paths, out, format, filter(None, (depth, sky)))
 
     def edit(job: Job, picture: Picture) -> tuple[Picture, Facts]:
-        spare(job.output, [path for path in (depth, sky) if path])
         own_seed = seed
         if seed is not None and paths != [job.source]:  # each of many pictures gets its own drops
             place = job.output.relative_to(out).with_suffix("").as_posix()
@@ -143,6 +142,7 @@ def _edit_all(
         write_whole(job.output, data)
         return facts
 
+    sweep_drafts(job.output for job in jobs)
     failures, tally = Failures(as_json), Counter[str]()
     for job, facts in each(work, jobs, activity):
         if isinstance(facts, PictureError):

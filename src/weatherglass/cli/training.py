@@ -1,16 +1,34 @@
-"""`train`, `pack` and `export`."""
+"""`train`, `fit`, `pack` and `export`."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from weatherglass.cli.common import DeviceOption, Threads, needs_extra, progress_bar, spare, tell
+from weatherglass.cli.common import (
+    DeviceOption,
+    ModelOption,
+    Overwrite,
+    Threads,
+    needs_extra,
+    progress_bar,
+    tell,
+)
+from weatherglass.errors import WeatherglassError
+from weatherglass.inference.model_file import DEFAULT, locate
+from weatherglass.media.files import spare
+
+if TYPE_CHECKING:
+    from weatherglass.training.loop import Watcher
+    from weatherglass.training.run_folder import Standing
 
 Overrides = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a recipe's setting.")
 ]
+ModelFile = Annotated[Path, typer.Option("--out", "-o", help="The ONNX file to write.")]
 
 
 def train(
@@ -24,24 +42,56 @@ def train(
     with needs_extra("train"):
         from weatherglass.training import loop
         from weatherglass.training.recipe import read_recipe
-        from weatherglass.training.run_folder import Standing
 
     settings = read_recipe(recipe, overrides or ())
+    with _watching() as watcher:
+        best = loop.train(settings, out, device, watcher, threads).best
+    print(json.dumps({name: value for name, value in best.items() if value == value}))
+    tell(f"Step {best['step']} was the best. Next: weatherglass export {out} -o MODEL.onnx")
+
+
+def fit(
+    labelled: Annotated[Path, typer.Argument(help="A table of labels, or a labelled folder.")],
+    out: ModelFile,
+    minutes: Annotated[float, typer.Option(help="The most time to train for.")] = 1.7,
+    model: ModelOption = DEFAULT,
+    overwrite: Overwrite = False,
+    device: DeviceOption = "auto",
+    threads: Threads = None,
+) -> None:
+    """Fine-tune the estimator on your own labelled pictures, such as one camera's."""
+    if not minutes > 0:
+        raise WeatherglassError("--minutes must be above 0")
+    if out.suffix.lower() != ".onnx":
+        raise WeatherglassError(f"-o names the new model, such as mine.onnx, not {out}")
+    spare(out, [locate(model, "estimate")])
+    if out.exists() and not overwrite:
+        raise WeatherglassError(f"{out} exists: --overwrite replaces it")
+    with needs_extra("train"):
+        from weatherglass.training import fitting
+
+    with _watching() as watcher:
+        standing = fitting.fit(labelled, out, model, minutes, device, watcher, threads)
+    before, after = (figures["family_map"] for figures in (standing.history[0], standing.best))
+    tell(f"Mean average precision on held-out pictures: {before:.2f} before, {after:.2f} now.")
+    tell(f"Next: weatherglass estimate PATH --model {out}")
+
+
+@contextmanager
+def _watching() -> Iterator["Watcher"]:
     bar = progress_bar(counted=False)
     row = bar.add_task("Training", total=1)
 
-    def watch(standing: Standing, done: float) -> None:
+    def watch(standing: "Standing", done: float) -> None:
         bar.start()
         bar.update(row, completed=done, description=f"Step {standing.step}")
         if standing.history[-1]["step"] == standing.step:
             tell(", ".join(f"{name} {value:.5g}" for name, value in standing.history[-1].items()))
 
     try:
-        best = loop.train(settings, out, device, watch, threads).best
+        yield watch
     finally:
         bar.stop()
-    print(json.dumps({name: value for name, value in best.items() if value == value}))
-    tell(f"Step {best['step']} was the best. Next: weatherglass export {out} -o MODEL.onnx")
 
 
 def pack(
@@ -64,7 +114,7 @@ def pack(
 
 def export(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Runs or model files.")],
-    out: Annotated[Path, typer.Option("--out", "-o", help="The ONNX file to write.")],
+    out: ModelFile,
 ) -> None:
     """Write a run's best weights as an ONNX model, checked against the trained network."""
     with needs_extra("train"):

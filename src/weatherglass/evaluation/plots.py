@@ -36,6 +36,10 @@ def plot_reports(reports: Mapping[Path, Report], format: str) -> bytes:
         axes.set(xlabel="picture, in input order", yticks=range(len(names)), yticklabels=names)
         axes.locator_params("x", integer=True)
         figure.colorbar(cells, label="probability")
+    return figure_bytes(figure, format)
+
+
+def figure_bytes(figure: Figure, format: str) -> bytes:
     file = io.BytesIO()
     figure.savefig(file, format=format)
     return file.getvalue()

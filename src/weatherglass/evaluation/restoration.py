@@ -1,35 +1,22 @@
-"""PSNR and SSIM of restored pictures, by the deraining papers' convention."""
+"""PSNR and SSIM of restored pictures, by the deraining papers' convention, and their cost."""
 
-from pathlib import Path
+import time
+from collections.abc import Callable, Iterable
 
+import cv2
 import numpy as np
 from skimage.color import rgb2ycbcr
 from skimage.metrics import structural_similarity
 
-from weatherglass.errors import PictureError, WeatherglassError
-from weatherglass.media.files import pictures_in
-from weatherglass.media.pixels import Pixels, full_scale
+from weatherglass.errors import PictureError
+from weatherglass.media.encoding import encode
+from weatherglass.media.pictures import Picture
+from weatherglass.media.pixels import Pixels, from_float, full_scale, to_float
+from weatherglass.media.sheets import side_by_side
 
-LAYOUTS = (("input", "target"), ("rain", "norain"), ("synthetic", "gt"))
 IDENTICAL_DB = 100  # stands in for infinity, which no mean or JSON can hold
 SSIM_WINDOW = 11
-
-
-def pair_folders(data: Path) -> tuple[Path, Path]:
-    for inputs, targets in LAYOUTS:
-        if (data / inputs).is_dir() and (data / targets).is_dir():
-            return data / inputs, data / targets
-    raise WeatherglassError(f"{data} needs two folders: {' or '.join(map('|'.join, LAYOUTS))}")
-
-
-def by_stem(folder: Path) -> dict[str, Path]:
-    """Pictures by their path in `folder` without the extension, which may differ within a pair."""
-    found: dict[str, Path] = {}
-    for path in pictures_in(folder):
-        twin = found.setdefault(path.relative_to(folder).with_suffix("").as_posix(), path)
-        if twin != path:
-            raise WeatherglassError(f"{twin} and {path} differ only in extension: remove one")
-    return found
+BRIGHTEST_ERROR = 0.25
 
 
 def score(result: Pixels, truth: Pixels) -> dict[str, float]:
@@ -47,6 +34,25 @@ def score(result: Pixels, truth: Pixels) -> dict[str, float]:
         "psnr_y": _psnr(*luma),
         "ssim_y": _ssim(*luma),
     }
+
+
+def comparison(panels: dict[str, Pixels]) -> bytes:
+    """A PNG of the pictures in a row, and then a map of the result's error."""
+    error = np.abs(to_float(panels["result"]) - to_float(panels["target"])).mean(2)
+    heat = cv2.applyColorMap(from_float(error / BRIGHTEST_ERROR, np.uint8), cv2.COLORMAP_INFERNO)
+    return encode(Picture(side_by_side(panels | {"error": heat[..., ::-1]})), "PNG")
+
+
+def latency(restore: Callable[[Pixels], object], pictures: Iterable[Pixels]) -> dict[str, float]:
+    """Medians for the whole call, on one decoded picture at a time."""
+    rows = []
+    for rgb in pictures:
+        start = time.perf_counter()
+        restore(rgb)
+        milliseconds = 1000 * (time.perf_counter() - start)
+        rows.append([milliseconds, milliseconds / (rgb[..., 0].size / 1e6)])
+    each, by_size = np.median(rows, 0).round(1).tolist()
+    return {"latency_ms": each, "ms_per_megapixel": by_size}
 
 
 def _psnr(result: Pixels, truth: Pixels) -> float:

@@ -13,8 +13,12 @@ from weatherglass.media.pixels import Pixels
 
 FORMAT_VERSION = 1
 METADATA_KEY = "weatherglass"
-DEFAULT = "default"
-SHIPPED = {"estimate": {DEFAULT: "estimator.onnx"}, "restore": {DEFAULT: "restorer.onnx"}}
+DEFAULT, BEST = "default", "best"
+TILE_SIDE = 1344  # 720p fits whole
+SHIPPED = {
+    "estimate": {DEFAULT: "estimator.onnx"},
+    "restore": {DEFAULT: "restorer.onnx", BEST: "restorer.onnx"},  # which `Restorer` runs otherwise
+}
 
 ModelName = str | os.PathLike[str]
 Device = Literal["auto", "cpu", "cuda"]
@@ -30,6 +34,9 @@ class ModelInfo:
     view_side: int  # a whole picture is squeezed into a square of this side
     size_multiple: int = 1  # of a tile's sides
     tile_margin: int = 0  # the context that a tile needs on each side
+    tile_side: int = TILE_SIDE  # the most, without margins
+    thresholds: list[float] = field(default_factory=list)  # from which each label is present
+    costs: dict[str, int] = field(default_factory=dict)  # parameters and multiply-adds
     networks: dict[str, dict[str, Any]] = field(default_factory=dict)  # to train on from here
     format: int = FORMAT_VERSION
 

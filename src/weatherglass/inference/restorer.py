@@ -5,33 +5,48 @@ Fog is undone last, from the scout's maps of a thumbnail.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from itertools import compress
 from typing import Self, overload
 
 import cv2
 import numpy as np
 from PIL import Image
 
-from weatherglass.conditions import REMOVABLE
+from weatherglass.conditions import FAMILIES, REMOVABLE
 from weatherglass.errors import check_strength, unknown_name
-from weatherglass.inference.model_file import DEFAULT, Device, Model, ModelName
-from weatherglass.inference.tiling import in_bands, in_tiles
+from weatherglass.inference.estimator import Estimator
+from weatherglass.inference.model_file import BEST, DEFAULT, Device, Model, ModelName
+from weatherglass.inference.tiling import in_tiles
+from weatherglass.media.bands import in_bands
 from weatherglass.media.pictures import ImageSource, Picture, Source, read
-from weatherglass.media.pixels import Pixels, from_planes, resize, spread, to_batch, to_float
+from weatherglass.media.pixels import (
+    Pixels,
+    from_planes,
+    is_neutral,
+    luminance,
+    resize,
+    spread,
+    to_batch,
+    to_float,
+)
 from weatherglass.rendering.air import unveil
 
 AUTO = "auto"
 PARTICLES = ("rain", "snow")
-# Probabilities. Fog needs more: a pale scene is easily taken for it, and clearing changes it all.
-PARTICLES_FROM, FOG_FROM = 0.5, 0.85
+PARTICLES_FROM, SNOW_IN_DOUBT = 0.5, 0.1  # probabilities
+# Fog is judged by the scout's log-odds plus the estimator's, and needs more than even odds: a pale
+# scene is easily taken for it, and clearing changes every pixel.
+FOG_FROM, MOST_HINT = 1.0, 2.5
 LEAST_CONTRAST = 0.012  # a blank wall and total fog look the same, and neither can be cleared
 SMALLEST_JUDGED_PX = 48  # a smaller picture holds too little to say what is weather
 # A large photo's particles are wider than any that the cleaner knows, so it also works on copies,
 # each this much smaller than the last, until one is no longer than LONGEST_SCALE_PX.
 SCALE_STEP, LONGEST_SCALE_PX = 3, 1700
 LEAST_VIEW_PX = 32
+MIRRORS = ((), (3,), (2,), (2, 3))  # of a batch's axes
 
 Remove = str | Iterable[str]
 
@@ -55,11 +70,21 @@ def parse_remove(remove: Remove) -> list[str] | None:
     return given
 
 
+def _log_odds(chance: float) -> float:
+    return math.log((chance + 1e-6) / (1 + 1e-6 - chance))
+
+
 class Restorer:
     """Load once, then call from any number of threads."""
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(
+        self, model: Model, estimator: Callable[[], Estimator], mirrored: bool = False
+    ) -> None:
+        """`estimator` is asked for only in a case of doubt."""
+        self._model, self._estimator = model, estimator
+        self._mirrors = MIRRORS if mirrored else MIRRORS[:1]
+        self.costs = dict(model.info.costs)
+        self.costs["macs_per_pixel"] = self.costs.get("macs_per_pixel", 0) * len(self._mirrors)
         multiple = model.info.size_multiple
         self._idle = {
             "views": np.zeros((1, 3, LEAST_VIEW_PX, LEAST_VIEW_PX), np.float32),
@@ -71,7 +96,8 @@ class Restorer:
     def load(
         cls, model: ModelName = DEFAULT, device: Device = "auto", threads: int | None = None
     ) -> Self:
-        return cls(Model(model, "restore", device, threads))
+        estimator = cache(partial(Estimator.load, DEFAULT, device, threads))
+        return cls(Model(model, "restore", device, threads), estimator, mirrored=model == BEST)
 
     @overload
     def restore(self, image: Pixels, remove: Remove = ..., strength: float = ...) -> Pixels: ...
@@ -116,29 +142,42 @@ class Restorer:
                 rgb = cleared
                 removed.add("fog")
 
+        if removed and is_neutral(picture.rgb):  # a black and white photo, even if stored as RGB
+            rgb = spread(luminance(rgb))
         if removed and strength < 1:
             rgb = cv2.addWeighted(rgb, strength, picture.rgb, 1 - strength, 0)
         return Restoration(picture.with_rgb(rgb), [name for name in REMOVABLE if name in removed])
 
     def _defog(self, rgb: Pixels, only_if_found: bool) -> Pixels | None:
-        thumbnail = to_batch([self._thumbnail(rgb)])
+        thumbnail = to_batch([view := self._thumbnail(rgb)])
         outputs = ["presence", "transmission", "airlight", "linearity"]
         presence, transmission, airlight, linearity = self._run(outputs, views=thumbnail)
         featureless = thumbnail.std(axis=(2, 3)).max() < LEAST_CONTRAST
-        if only_if_found and (featureless or presence[0, -1] < FOG_FROM):
+        if only_if_found and (featureless or not self._is_foggy(view, presence[0, -1])):
             return None
         undo = partial(unveil, linearity=linearity.item())
         return in_bands(undo, rgb, spread(transmission[0, 0]), from_planes(airlight[0]))
 
+    def _is_foggy(self, view: Pixels, chance: float) -> bool:
+        odds = _log_odds(chance) - FOG_FROM
+        if abs(odds) < MOST_HINT:
+            odds += _log_odds(self._hint(view, "fog"))
+        return odds >= 0
+
+    def _hint(self, view: Pixels, family: str) -> float:
+        conditions = self._estimator()(view).conditions
+        return max(conditions[name].probability for name in FAMILIES[family])
+
     def _particles_in(self, rgb: Pixels) -> set[str]:
-        chances = self._run(["presence"], views=to_batch(self._views(rgb)))[0][:, : len(PARTICLES)]
+        views = self._views(rgb)
+        chances = self._run(["presence"], views=to_batch(views))[0][:, : len(PARTICLES)]
         # Driven snow looks like rain: first decide that something falls, and then what.
         if chances.max(1).mean() < PARTICLES_FROM:
             return set()
         means = chances.mean(0)
-        return {
-            kind for kind, mean in zip(PARTICLES, means, strict=True) if mean >= means.max() / 2
-        }
+        kinds = set(compress(PARTICLES, means >= means.max() / 2))
+        doubtful = "snow" not in kinds and means[-1] > SNOW_IN_DOUBT
+        return kinds | {"snow"} if doubtful and self._hint(views[0], "wintry") > 0.5 else kinds
 
     def _views(self, rgb: Pixels) -> list[Pixels]:
         """The whole picture, then crops at full size, where thin streaks still show."""
@@ -156,9 +195,15 @@ class Restorer:
         remove = np.array([[kind in kinds for kind in PARTICLES]], np.float32)
 
         def run(tile: Pixels) -> Pixels:
-            return from_planes(self._run(["cleaned"], tile=to_batch([tile]), remove=remove)[0][0])
+            batch = to_batch([tile])
+            results = [
+                np.flip(self._run(["cleaned"], tile=np.flip(batch, axes), remove=remove)[0], axes)
+                for axes in self._mirrors
+            ]
+            return from_planes((np.mean(results, 0) if results[1:] else results[0])[0])
 
-        return in_tiles(run, rgb, self._model.info.size_multiple, self._model.info.tile_margin)
+        info = self._model.info
+        return in_tiles(run, rgb, info.size_multiple, info.tile_margin, info.tile_side)
 
     def _run(self, outputs: list[str], **inputs: Pixels) -> list[Pixels]:
         return self._model.run(outputs, **(self._idle | inputs))

@@ -1,32 +1,38 @@
 """A picture as the bytes of a file, keeping as much as the format can hold."""
 
 import io
-import zlib
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, TiffImagePlugin
+from PIL import Image, JpegImagePlugin
 
 from weatherglass.errors import PictureError, unknown_name
-from weatherglass.media.pictures import FORMATS, Picture
-from weatherglass.media.pixels import to_float, to_type
+from weatherglass.media import deep
+from weatherglass.media.metadata import FOR_THE_LOOK, save_options
+from weatherglass.media.opening import FORMATS, heif_library
+from weatherglass.media.pictures import Picture
+from weatherglass.media.pixels import full_scale, to_type
 
 SUFFIXES = {
-    **dict.fromkeys((".jpg", ".jpeg", ".jpe", ".jfif"), "JPEG"),
-    **dict.fromkeys((".tif", ".tiff"), "TIFF"),
-    **dict.fromkeys((".ppm", ".pgm", ".pnm"), "PPM"),
+    **dict.fromkeys((".jpg", ".jpe", ".jfif", ".mpo"), "JPEG"),
+    **dict.fromkeys((".heic", ".hif"), "HEIF"),
+    **dict.fromkeys((".pgm", ".pnm"), "PPM"),
+    ".tif": "TIFF",
     **{f".{name.lower()}": name for name in FORMATS},
 }
 QUALITY: dict[str, dict[str, Any]] = {
     "JPEG": {"quality": 95, "subsampling": 0},
     "WEBP": {"quality": 95, "exact": True},
     "AVIF": {"quality": 90},
+    "HEIF": {"quality": 85},
     "PNG": {"compress_level": 3},
 }
-HOLDS_ALPHA = ("PNG", "WEBP", "AVIF", "TIFF", "GIF")
-EXIF_PREFIX = b"Exif\0\0"
+FOR_EXACT_ALPHA = {"AVIF": {"quality": 100}, "HEIF": {"quality": -1}}  # one setting serves both
+LEAST_JPEG_QUALITY = 90  # a coarse file's own tables would spoil the new pixels a second time
+HOLDS_ALPHA = ("PNG", "WEBP", "AVIF", "HEIF", "TIFF", "GIF")
 
 
 def format_of(suffix: str) -> str:
@@ -38,90 +44,68 @@ def format_of(suffix: str) -> str:
 
 
 def without_private_metadata(picture: Picture) -> Picture:
-    """Date, place and device go. What the picture needs to look right stays."""
-    kept = {key: value for key, value in picture.metadata.items() if key in ("icc_profile", "dpi")}
+    """Date, place, device and notes go. What the picture needs to look right stays."""
+    kept = {key: value for key, value in picture.metadata.items() if key in FOR_THE_LOOK}
     return replace(picture, metadata=kept)
 
 
 def encode(picture: Picture, format: str) -> bytes:
-    if picture.alpha is not None and format not in HOLDS_ALPHA:
-        if to_float(picture.alpha).min() < 1:
+    if picture.alpha is not None:
+        opaque = full_scale(picture.alpha.dtype)
+        kept = (0, opaque) if format == "GIF" else opaque
+        if (format == "GIF" or format not in HOLDS_ALPHA) and not np.isin(
+            picture.alpha, kept
+        ).all():
             raise PictureError(f"{format} cannot hold this picture's transparency: write PNG")
-        picture = replace(picture, alpha=None)
-    if picture.rgb.dtype != np.uint8 and format == "TIFF":
-        return _deep_tiff(picture)
-    if picture.rgb.dtype != np.uint8 and format == "PNG":
-        return _deep_png(picture)
-    if picture.rgb.dtype != np.uint8 and format != "PPM":
-        picture = picture.with_rgb(to_type(picture.rgb, np.uint8))
-        if picture.alpha is not None:
-            picture = replace(picture, alpha=to_type(picture.alpha, np.uint8))
-
-    options = picture.jpeg_quality if format == "JPEG" and picture.jpeg_quality else None
-    file = io.BytesIO()
+        if format not in HOLDS_ALPHA:
+            picture = replace(picture, alpha=None)
+    no_grey = format == "WEBP" or (format in ("AVIF", "GIF") and picture.alpha is not None)
+    if picture.grey and no_grey:  # and a grey profile would be wrong for RGB
+        metadata = {key: value for key, value in picture.metadata.items() if key != "icc_profile"}
+        picture = replace(picture, grey=False, metadata=metadata)
     try:
-        picture.to_image().save(
-            file, format, **(options or QUALITY.get(format, {})), **picture.metadata
-        )
-    except (OSError, ValueError) as error:
+        return _encode(picture, format)
+    except PictureError:
+        raise
+    except (OSError, ValueError, RuntimeError, cv2.error) as error:
         raise PictureError(f"cannot be written as {format}: {error}") from error
-    return file.getvalue()
 
 
-def _deep_png(picture: Picture) -> bytes:
-    # OpenCV cannot write grey with alpha, so that becomes colour, and sheds its grey profile.
-    if picture.grey and picture.alpha is not None:
-        picture = replace(picture, grey=False, metadata=picture.metadata | {"icc_profile": None})
-    array = to_type(picture.to_array(), np.uint16)
-    if array.ndim == 3:
-        array = array[..., [2, 1, 0, 3][: array.shape[2]]]
-    kinds = {
-        "exif": cv2.IMAGE_METADATA_EXIF,
-        "xmp": cv2.IMAGE_METADATA_XMP,
-        "icc_profile": cv2.IMAGE_METADATA_ICCP,
-    }
-    blocks = {
-        kind: np.frombuffer(picture.metadata[key].removeprefix(EXIF_PREFIX), np.uint8)
-        for key, kind in kinds.items()
-        if picture.metadata.get(key)
-    }
-    _, data = cv2.imencodeWithMetadata(".png", array, list(blocks), list(blocks.values()))
-    return data.tobytes()
+def _encode(picture: Picture, format: str) -> bytes:
+    own = dict(picture.coding) if format == picture.format else {}
+    bits, colours = own.pop("bits", 10), own.pop("colours", None)
+    options = QUALITY.get(format, {}) | own
+    if picture.alpha is not None:
+        options |= FOR_EXACT_ALPHA.get(format, {})
+    if "qtables" in own:
+        del options["quality"]
+        options["qtables"] = [
+            list(map(min, table, _jpeg_tables()[min(number, 1)]))
+            for number, table in enumerate(own["qtables"].values())
+        ]
+    options |= save_options(picture.metadata, format)
+    array, file = picture.to_array(), io.BytesIO()
+    is_deep = array.dtype != np.uint8
+    if format == "HEIF":
+        mode = ("L", "LA", "RGB", "RGBA")[np.atleast_3d(array).shape[2] - 1] + ";16" * is_deep
+        samples = to_type(array, np.uint16 if is_deep else np.uint8).tobytes()
+        heif_library().encode(mode, array.shape[1::-1], samples, file, **options)
+        data = file.getvalue()
+    elif is_deep and format == "AVIF":
+        data = deep.deep_avif(array, picture.metadata, bits, options["quality"])
+    elif is_deep and format in ("PNG", "TIFF"):
+        data = (deep.deep_png if format == "PNG" else deep.deep_tiff)(array, picture.metadata)
+    elif is_deep and format == "PPM":
+        data = deep.deep_ppm(array)
+    else:
+        Image.fromarray(to_type(array, np.uint8)).save(file, format, **options)
+        data = file.getvalue()
+    before, box, after = data.partition(b"colrnclx") if colours else (data, b"", b"")
+    return before + box + colours + after[len(colours) :] if box else data
 
 
-def _deep_tiff(picture: Picture) -> bytes:
-    """Pillow cannot write these pixels, and OpenCV drops the metadata.
-
-    An EXIF block is a TIFF header, so Pillow writes that, and the pixels follow as one strip.
-    """
-    array = np.atleast_3d(picture.to_array())
-    height, width, channels = array.shape
-    strip = zlib.compress(array.astype(array.dtype.newbyteorder("<")).tobytes(), 1)
-    exif = Image.Exif()
-    exif.load(picture.metadata.get("exif", b""))
-    tag = ExifTags.Base
-    tags = TiffImagePlugin.ImageFileDirectory_v2(prefix=b"II")
-    groups = (ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo)
-    tags.update({key: exif.get_ifd(key) if key in groups else exif[key] for key in exif})
-    dpi = picture.metadata.get("dpi", (None, None))
-    layout = {
-        tag.ImageWidth: width,
-        tag.ImageLength: height,
-        tag.BitsPerSample: (8 * array.itemsize,) * channels,
-        tag.SampleFormat: (3 if array.dtype.kind == "f" else 1,) * channels,
-        tag.SamplesPerPixel: channels,
-        tag.PhotometricInterpretation: 1 if picture.grey else 2,
-        tag.ExtraSamples: None if picture.alpha is None else 2,
-        tag.Compression: 8,
-        tag.RowsPerStrip: height,
-        tag.StripOffsets: 0,  # Pillow adds the header's length
-        tag.StripByteCounts: len(strip),
-        tag.XResolution: dpi[0],
-        tag.YResolution: dpi[1],
-        tag.InterColorProfile: picture.metadata.get("icc_profile"),
-        tag.XMLPacket: picture.metadata.get("xmp"),
-    }
-    tags.update({key: value for key, value in layout.items() if value is not None})
-    file = io.BytesIO()
-    tags.save(file)
-    return file.getvalue() + strip
+@cache
+def _jpeg_tables() -> dict[int, list[int]]:
+    Image.new("RGB", (1, 1)).save(file := io.BytesIO(), "JPEG", quality=LEAST_JPEG_QUALITY)
+    file.seek(0)
+    return JpegImagePlugin.JpegImageFile(file).quantization

@@ -2,21 +2,24 @@
 
 import io
 import os
+import struct
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, ImageOps, JpegImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, JpegImagePlugin
 
 from weatherglass.errors import PictureError
+from weatherglass.media.deep import hidden_bits, read_deep
+from weatherglass.media.metadata import Metadata, lasting_metadata
+from weatherglass.media.opening import open_image
 from weatherglass.media.pixels import Pixels, luminance, spread, to_type
 
 ImageSource = str | os.PathLike[str] | bytes | Image.Image
 Source = ImageSource | Pixels
 
-FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM")
+HEAD_BYTES = 2**16
 SAMPLE_TYPES = ("uint8", "uint16", "float16", "float32", "float64")
 
 
@@ -28,8 +31,8 @@ class Picture:
     alpha: Pixels | None = None
     grey: bool = False
     format: str | None = None  # Pillow's name for the format that it was read from
-    metadata: dict[str, Any] = field(default_factory=dict)  # as keywords of Pillow's `save`
-    jpeg_quality: dict[str, Any] = field(default_factory=dict)  # likewise
+    metadata: Metadata = field(default_factory=dict)
+    coding: dict[str, Any] = field(default_factory=dict)  # to write that format as well again
 
     def with_rgb(self, rgb: Pixels) -> "Picture":
         return replace(self, rgb=rgb)
@@ -53,7 +56,10 @@ class Picture:
         if not isinstance(source, np.ndarray):
             return self.to_image()
         array = self.to_array().reshape(source.shape)
-        return array.astype(source.dtype, copy=np.may_share_memory(array, source))
+        result = array.astype(source.dtype, copy=np.may_share_memory(array, source))
+        if source.dtype == np.float64:  # what did not change keeps the bits that float32 lacks
+            np.copyto(result, source, where=array == source.astype(np.float32))
+        return result
 
 
 def read(source: Source) -> Picture:
@@ -65,16 +71,19 @@ def read(source: Source) -> Picture:
     try:
         if isinstance(source, Image.Image):
             return _from_image(source)
-        return _decode(source if isinstance(source, bytes) else Path(source).read_bytes())
+        if isinstance(source, bytes):
+            return _decode(io.BytesIO(source))
+        if Path(source).exists() and not Path(source).is_file():  # a pipe would never answer
+            raise PictureError("not a file that can be read")
+        with Path(source).open("rb") as file:
+            return _decode(file)
     except PictureError:
         raise
     except FileNotFoundError as error:
         raise PictureError("no such file") from error
-    except UnidentifiedImageError as error:
-        raise PictureError(f"not an image: the formats read are {', '.join(FORMATS)}") from error
     except Image.DecompressionBombError as error:
         raise PictureError(f"too large: {error}") from error
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, struct.error) as error:
         cause = getattr(error, "strerror", None) or f"the image is damaged: {error}"
         raise PictureError(cause) from error
 
@@ -94,35 +103,46 @@ def _from_array(array: Pixels) -> Picture:
     return Picture(spread(colour) if grey else colour, alpha, grey)
 
 
-def _decode(data: bytes) -> Picture:
-    if not data:
-        raise PictureError("not an image: the file is empty")
-    with Image.open(io.BytesIO(data), formats=FORMATS) as image:
-        # A phone's MPO is one photo with extras (a depth or gain map), not an animation.
-        if image.format != "MPO" and getattr(image, "is_animated", False):
-            raise PictureError("animations and files of several pages are not supported")
-        stored = " ".join(str(tile.args) for tile in image.tile)  # such as RGB;16B, until loaded
-        picture = _from_image(image)
-        if ";16" in stored and image.format in ("PNG", "TIFF") and image.mode in ("RGB", "RGBA"):
-            return replace(_with_all_bits(picture, image, data), grey="LA;" in stored)
+def _decode(file: BinaryIO) -> Picture:
+    head = file.read(HEAD_BYTES)
+    file.seek(0)
+    image = open_image(file)
+    bits, coding = hidden_bits(image, head), _coding(image, head)
+    stored = str(image.tile[0].args) if image.format == "PNG" else ""  # gone once it is loaded
+    if stored in ("L;2", "L;4") and "transparency" in image.info:  # Pillow widens only the pixels
+        image.info["transparency"] *= 255 // (2 ** int(stored[-1]) - 1)
+    picture = replace(_from_image(image), coding=coding)
+    if not bits:
         return picture
+    whole = _from_array(read_deep(image, file, bits))
+    grey, coding = picture.grey or stored.startswith("LA"), coding | {"bits": bits}
+    return replace(picture, rgb=whole.rgb, alpha=whole.alpha, grey=grey, coding=coding)
+
+
+def _coding(image: Any, head: bytes) -> dict[str, Any]:
+    if isinstance(image, JpegImagePlugin.JpegImageFile):
+        sampling = JpegImagePlugin.get_sampling(image)
+        return {
+            "qtables": image.quantization,
+            "subsampling": max(sampling, 0),  # none, where Pillow cannot write the file's own
+            "progressive": "progressive" in image.info,
+        }
+    if image.format == "WEBP" and b"VP8L" in head.partition(b"VP8 ")[0]:
+        return {"lossless": True, "quality": 30}  # which is then the effort
+    if image.format == "TIFF" and image.info["compression"] != "raw":
+        return {"compression": "tiff_adobe_deflate"}
+    if image.format in ("AVIF", "HEIF"):  # the codes of their primaries and transfer curve
+        return {"colours": head.partition(b"colrnclx")[2][:4]}
+    return {}
 
 
 def _from_image(source: Image.Image) -> Picture:
-    exif = source.getexif()
-    image = source
-    if exif.get(ExifTags.Base.Orientation, 1) != 1:
+    source.load()
+    image, metadata = source, lasting_metadata(source)
+    if source.getexif().get(ExifTags.Base.Orientation, 1) != 1:
         image = ImageOps.exif_transpose(source)
-    metadata: dict[str, Any] = {
-        key: image.info[key] for key in ("icc_profile", "dpi", "xmp") if key in image.info
-    }
-    if facts := _lasting_exif(exif):
-        metadata["exif"] = facts.tobytes()
-    if image.mode == "CMYK" and (profile := metadata.pop("icc_profile", None)):
-        srgb = ImageCms.createProfile("sRGB")
-        image = (
-            ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
-        )
+    if image.mode in ("CMYK", "LAB") and (profile := metadata.pop("icc_profile", None)):
+        image = _to_srgb(image, profile)
 
     if image.mode.startswith("I") or image.mode == "F":
         array = np.asarray(image)
@@ -131,43 +151,17 @@ def _from_image(source: Image.Image) -> Picture:
         if "transparency" in image.info:
             array = np.dstack([array, (array != image.info["transparency"]) * np.uint16(65535)])
     else:
-        mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
-        mode += "A" if image.has_transparency_data else ""
+        grey = image.mode in ("1", "L", "LA", "La")
+        mode = ("L" if grey else "RGB") + "A" * image.has_transparency_data
         array = np.asarray(image if image.mode == mode else image.convert(mode))
-
-    picture = replace(_from_array(array), format=source.format, metadata=metadata)
-    if isinstance(source, JpegImagePlugin.JpegImageFile):
-        quality = {
-            "qtables": source.quantization,
-            "subsampling": JpegImagePlugin.get_sampling(source),
-        }
-        picture = replace(picture, format="JPEG", jpeg_quality=quality)
-    return picture
+    format = "JPEG" if source.format == "MPO" else source.format
+    return replace(_from_array(array), format=format, metadata=metadata)
 
 
-def _lasting_exif(exif: Image.Exif) -> Image.Exif:
-    """Date, place, device and credit, without what describes the old pixels or their thumbnail."""
-    tag = ExifTags.Base
-    lasting = (tag.ImageDescription, tag.Make, tag.Model, tag.Software, tag.DateTime, tag.Artist)
-    lasting_too = (tag.Copyright, tag.Rating, tag.XPTitle, tag.XPComment, tag.XPKeywords)
-    kept = Image.Exif()
-    kept.update({key: exif[key] for key in (*lasting, *lasting_too) if key in exif})
-    for group in (ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo):
-        if entries := dict(exif.get_ifd(group)):
-            entries.pop(ExifTags.IFD.Interop, None)  # an offset into the old file
-            kept[group] = entries
-    return kept
-
-
-def _with_all_bits(picture: Picture, image: Image.Image, data: bytes) -> Picture:
-    """Pillow reads 16-bit colour as 8-bit, so OpenCV decodes the pixels again."""
-    array = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    if array is None:
-        raise PictureError("the image is damaged: its 16-bit pixels cannot be decoded")
-    planes = [Image.fromarray(plane) for plane in cv2.split(array)]
-    if image.format == "PNG":  # both libraries turn a TIFF upright by themselves
-        for plane in planes:
-            plane.info["exif"] = image.getexif().tobytes()
-            ImageOps.exif_transpose(plane, in_place=True)
-    blue, green, red, *alpha = map(np.asarray, planes)
-    return replace(picture, rgb=cv2.merge([red, green, blue]), alpha=alpha[0] if alpha else None)
+def _to_srgb(image: Image.Image, profile: bytes) -> Image.Image:
+    srgb = ImageCms.createProfile("sRGB")
+    try:
+        converted = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
+    except ImageCms.PyCMSError as error:
+        raise PictureError(f"its colour profile does not fit {image.mode}: {error}") from error
+    return converted or image

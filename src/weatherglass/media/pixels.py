@@ -11,6 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+BLANK_CONTRAST = 0.006
+
 Pixels = NDArray[Any]
 
 
@@ -68,6 +70,17 @@ def to_batch(pictures: Sequence[Pixels]) -> Pixels:
 def from_planes(planes: Pixels) -> Pixels:
     """One channel x height x width result of a network, as a picture."""
     return cv2.merge(list(planes))
+
+
+def is_blank(pixels: Pixels) -> bool:
+    """Whether it is one colour all over, give or take noise."""
+    spread_of_channels = cv2.meanStdDev(resize(pixels, 32, 32))[1]
+    return bool(spread_of_channels.max() < BLANK_CONTRAST * full_scale(pixels.dtype))
+
+
+def is_neutral(rgb: Pixels) -> bool:
+    """Whether every pixel is grey. A sample settles it for nearly all that are not."""
+    return all((part[..., :1] == part[..., 1:]).all() for part in (rgb[::16, ::16], rgb))
 
 
 def luminance(rgb: Pixels) -> Pixels:

@@ -1,12 +1,15 @@
 """Pictures side by side, for looking at."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from weatherglass.media.encoding import encode
 from weatherglass.media.pictures import Picture
-from weatherglass.media.pixels import Pixels
+from weatherglass.media.pixels import Pixels, resize
+
+CAPTION_PX = 14
 
 
 def side_by_side(panels: Mapping[str, Pixels]) -> Pixels:
@@ -24,3 +27,20 @@ def side_by_side(panels: Mapping[str, Pixels]) -> Pixels:
         )
         left += image.width + gap
     return np.asarray(sheet)
+
+
+def contact_sheet(cells: Iterable[tuple[str, Pixels]], columns: int, width: int = 260) -> bytes:
+    """A PNG of pictures in rows, each no larger than `width` a side, over its caption."""
+    font, tiles = ImageFont.load_default(CAPTION_PX), []
+    for caption, rgb in cells:
+        size = (max(1, side * width // max(rgb.shape[:2])) for side in rgb.shape[:2])
+        image = Picture(resize(rgb, *size)).to_image()
+        below = (CAPTION_PX + 5) * (caption.count("\n") + 1) + 8
+        tiles.append(Image.new("RGB", (width + 4, image.height + below), "white"))
+        tiles[-1].paste(image, (2, 2))
+        ImageDraw.Draw(tiles[-1]).text((2, image.height + 4), caption, "black", font)
+    height, rows = max(tile.height for tile in tiles), -(-len(tiles) // columns)
+    sheet = Image.new("RGB", (min(columns, len(tiles)) * (width + 4), rows * height), "white")
+    for number, tile in enumerate(tiles):
+        sheet.paste(tile, (number % columns * tile.width, number // columns * height))
+    return encode(Picture(np.asarray(sheet)), "PNG")

@@ -1,11 +1,20 @@
-"""A timm network as a source of feature maps."""
+"""A timm network as a source of feature maps, and the layer that heads build on it with."""
 
 import logging
-from typing import Any
+from typing import Any, Self
 
 import timm
 import torch
 from torch import Tensor, nn
+
+
+def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+    """With the batch norm and activation that ONNX Runtime folds into it."""
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, size, stride, padding=size % 2 * (size // 2), bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(),
+    )
 
 
 class Backbone(nn.Module):
@@ -20,10 +29,25 @@ class Backbone(nn.Module):
         self.body = timm.create_model(
             name, pretrained, features_only=True, out_indices=tuple(range(-levels, 0)), **options
         )
+        self._frozen: list[nn.Module] = []
         self.channels: list[int] = self.body.feature_info.channels()
         self.channels_last = getattr(self.body, "output_fmt", None) == "NHWC"
         for key in ("mean", "std"):
             self.register_buffer(key, torch.tensor(self.body.pretrained_cfg[key]).view(1, 3, 1, 1))
+
+    def freeze(self, share: float) -> None:
+        """Stop that share of the layers, from the input on, from learning."""
+        layers = [layer for layer in self.body.modules() if list(layer.parameters(recurse=False))]
+        self._frozen = layers[: round(share * len(layers))]
+        for layer in self._frozen:
+            for parameter in layer.parameters(recurse=False):
+                parameter.requires_grad = False
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for layer in self._frozen:  # or their batch norms would still follow the data
+            layer.training = False
+        return self
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
         maps = self.body((pictures - self.mean) / self.std)

@@ -6,9 +6,14 @@ that ONNX Runtime cannot fuse into a convolution.
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import ClassVar
 
 from torch import Tensor, nn
 from torch.nn import functional
+
+from weatherglass.inference.model_file import TILE_SIDE
+
+GATE_ROWS = 9
 
 
 @dataclass(frozen=True)
@@ -18,12 +23,16 @@ class CleanerSettings:
     widths: tuple[int, ...] = (32, 48, 80, 128)
     encoder_blocks: tuple[int, ...] = (1, 1, 1, 1)
     decoder_blocks: tuple[int, ...] = (1, 2, 1)
+    gated_levels: int = 0  # how many of the finest levels have a `Gate` on the way down and up
 
     def __post_init__(self) -> None:
         if not 2 <= len(self.widths) == len(self.encoder_blocks) == len(self.decoder_blocks) + 1:
             raise ValueError(
                 "give two or more widths, as many encoder_blocks, and one fewer decoder_blocks"
             )
+
+    takes_orders: ClassVar[bool] = True
+    tile_side: ClassVar[int] = TILE_SIDE
 
     @property
     def size_multiple(self) -> int:
@@ -33,10 +42,11 @@ class CleanerSettings:
     def tile_margin(self) -> int:
         """How far beyond an aligned tile its result can depend on the picture."""
         reach = 1  # of the head, in the current level's pixels; followed back to the input
-        for blocks in self.decoder_blocks:
-            reach = -(-(reach + 2 * blocks) // 2)
-        for blocks in reversed(self.encoder_blocks):
-            reach = 2 * (reach + 2 * blocks)
+        gates = [GATE_ROWS // 2 * (level < self.gated_levels) for level in range(len(self.widths))]
+        for blocks, gate in zip(self.decoder_blocks, gates, strict=False):
+            reach = -(-(reach + 2 * blocks + gate) // 2)
+        for blocks, gate in reversed(list(zip(self.encoder_blocks, gates, strict=True))):
+            reach = 2 * (reach + 2 * blocks + gate)
         reach += 1  # the stem's overlap
         return -(-reach // self.size_multiple) * self.size_multiple
 
@@ -49,6 +59,27 @@ class Block(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         return features + self.second(self.first(features).relu())
+
+
+class Gate(nn.Module):
+    """RSFormer's convolutional attention, cut down to what fuses, and tall to follow a streak."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.key, self.value, self.out = (nn.Conv2d(width, width, 1) for _ in range(3))
+        self.along = nn.Conv2d(width, width, (GATE_ROWS, 3), padding="same", groups=width)
+        for parameter in self.out.parameters():  # so that it can join a trained network
+            nn.init.zeros_(parameter)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.out(self.along(self.key(features)) * self.value(features))
+
+
+def _gates(settings: CleanerSettings) -> nn.ModuleList:
+    return nn.ModuleList(
+        Gate(width) if level < settings.gated_levels else nn.Identity()
+        for level, width in enumerate(settings.widths)
+    )
 
 
 def _stages(widths: tuple[int, ...], depths: tuple[int, ...]) -> nn.ModuleList:
@@ -67,6 +98,7 @@ class Cleaner(nn.Module):
         self.orders = nn.Linear(2, widths[1], bias=False)
         self.encoder = _stages(widths, settings.encoder_blocks)
         self.decoder = _stages(widths[:-1], settings.decoder_blocks)
+        self.gates_down, self.gates_up = _gates(settings), _gates(settings)[:-1]
         self.down = nn.ModuleList(
             nn.Conv2d(fine, coarse, 2, 2) for fine, coarse in pairwise(widths)
         )
@@ -77,17 +109,17 @@ class Cleaner(nn.Module):
 
     def forward(self, tile: Tensor, remove: Tensor) -> Tensor:
         """`remove` is batch x 2: 1 or 0 for rain, then for snow."""
-        features = self.encoder[0](self.stem(4 * tile - 2))
+        features = self.gates_down[0](self.encoder[0](self.stem(4 * tile - 2)))
         skips: list[Tensor] = []
         for level, down in enumerate(self.down, 1):
             skips.append(features)
             features = down(features)
             if level == 1:
                 features = features + self.orders(remove)[:, :, None, None]
-            features = self.encoder[level](features)
+            features = self.gates_down[level](self.encoder[level](features))
         for level in reversed(range(len(self.up))):
             coarse = self.up[level](features)
             # Autocast would widen this copy to float32, and all that follows with it.
             with_detail = functional.interpolate(coarse, scale_factor=2.0).to(coarse.dtype)
-            features = self.decoder[level](skips[level] + with_detail)
+            features = self.decoder[level](self.gates_up[level](skips[level] + with_detail))
         return tile + functional.pixel_shuffle(self.head(features) / 8, 2)

@@ -1,6 +1,7 @@
 """MeFormer (Bi, You and Gevers): a token for each condition, with a Gaussian latent on each."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import torch
@@ -9,9 +10,10 @@ from torch.distributions import Normal, kl_divergence
 from torch.nn import functional
 
 from weatherglass.conditions import CONDITIONS
-from weatherglass.networks.backbone import Backbone
+from weatherglass.networks.backbone import Backbone, convolution
 
 GRID = 7  # feature maps are resampled to this side, so that pictures of any size fit
+TOKEN = GRID * GRID
 
 
 @dataclass(frozen=True)
@@ -19,9 +21,22 @@ class MeFormerSettings:
     backbone: str = "tf_efficientnet_b0.ns_jft_in1k"
     backbone_options: dict[str, Any] = field(default_factory=dict)
     side: int = 224
-    summary_width: int = 640
+    conditions: tuple[str, ...] = CONDITIONS
+    mfe: bool = True
+    pul: bool = True
     latent_size: int = 16
     dropout: float = 0.1
+    # Two additions to the paper, each off at 0 or empty: pooled features that the tokens start
+    # from, and a `Texture` branch beside the backbone.
+    summary_width: int = 640
+    texture_widths: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        plain = {name.strip().lower() for name in self.conditions} - {""}
+        if not self.conditions or sorted(plain) != sorted(self.conditions):
+            raise ValueError("give one or more conditions, each once and in lower case")
+        if self.latent_size < 1:
+            raise ValueError("latent_size must be at least 1")
 
 
 class Estimates(NamedTuple):
@@ -30,21 +45,26 @@ class Estimates(NamedTuple):
     presence_logit: Tensor
     strength: Tensor
     error: Tensor  # the predicted absolute error of `strength`
-    divergence: Tensor | None  # KL(posterior || prior), where the true strengths were given
+    sigma: Tensor  # the paper's uncertainty (Eq. 14); 0 without PUL
+    divergence: Tensor  # KL(posterior || prior); 0 without PUL or the truth
+    tokens: Tensor  # batch x condition x feature, as the head reads them
 
 
 class PerCondition(nn.Module):
     """A separate linear layer for each condition, on batch x condition x feature."""
 
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, count: int, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.weight = nn.Parameter(
-            torch.randn(len(CONDITIONS), inputs, outputs) / (3 * inputs) ** 0.5
-        )
-        self.bias = nn.Parameter(torch.zeros(len(CONDITIONS), outputs))
+        self.weight = nn.Parameter(torch.randn(count, inputs, outputs) / (3 * inputs) ** 0.5)
+        self.bias = nn.Parameter(torch.zeros(count, outputs))
 
     def forward(self, rows: Tensor) -> Tensor:
         return (rows.transpose(0, 1) @ self.weight).transpose(0, 1) + self.bias
+
+
+def _perceptron(count: int, *widths: int) -> nn.Sequential:
+    steps = [(PerCondition(count, *sizes), nn.ReLU()) for sizes in pairwise(widths)]
+    return nn.Sequential(*(layer for step in steps for layer in step))[:-1]
 
 
 class FeatureEmbedding(nn.Module):
@@ -54,27 +74,25 @@ class FeatureEmbedding(nn.Module):
     The layer is blind to the order of its rows, hence an embedding for each channel.
     """
 
-    def __init__(self, channels: int, summary_width: int, dropout: float) -> None:
+    def __init__(self, count: int, channels: int, dropout: float) -> None:
         super().__init__()
-        width = GRID * GRID
-        self.tokens = nn.Parameter(0.5 * torch.randn(len(CONDITIONS), width))
-        self.channel_embedding = nn.Parameter(0.5 * torch.randn(channels, width))
-        self.from_summary = nn.Linear(summary_width, len(CONDITIONS) * width)
-        self.norm = nn.LayerNorm(width)
-        self.query, self.key, self.value = (nn.Linear(width, width) for _ in range(3))
+        self.tokens = nn.Parameter(0.5 * torch.randn(count, TOKEN))
+        self.channel_embedding = nn.Parameter(0.5 * torch.randn(channels, TOKEN))
+        self.norm = nn.LayerNorm(TOKEN)
+        self.query, self.key, self.value = (nn.Linear(TOKEN, TOKEN) for _ in range(3))
         self.feed_forward = nn.Sequential(
-            nn.LayerNorm(width),
-            nn.Linear(width, 4 * width),
+            nn.LayerNorm(TOKEN),
+            nn.Linear(TOKEN, 4 * TOKEN),
             nn.ReLU(),
             nn.Dropout(dropout),
-            nn.Linear(4 * width, width),
+            nn.Linear(4 * TOKEN, TOKEN),
         )
 
-    def forward(self, features: Tensor, summary: Tensor) -> Tensor:
+    def forward(self, features: Tensor, start: Tensor) -> Tensor:
         grid = functional.interpolate(features, (GRID, GRID), mode="bilinear")
-        tokens = self.tokens + self.from_summary(summary).view(-1, *self.tokens.shape)
+        tokens = self.tokens + start
         rows = self.norm(torch.cat([tokens, grid.flatten(2) + self.channel_embedding], 1))
-        affinity = self.query(rows[:, : len(CONDITIONS)]) @ self.key(rows).transpose(1, 2)
+        affinity = self.query(rows[:, : len(self.tokens)]) @ self.key(rows).transpose(1, 2)
         tokens = tokens + (affinity / GRID).softmax(-1) @ self.value(rows)
         return tokens + self.feed_forward(tokens)
 
@@ -82,68 +100,106 @@ class FeatureEmbedding(nn.Module):
 class Latent(nn.Module):
     """PUL's prior or posterior (Eq. 15, 16): a diagonal Gaussian's mean and sigma."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, count: int, size: int) -> None:
         super().__init__()
-        self.layers = nn.Sequential(
-            PerCondition(GRID * GRID, 64),
-            nn.ReLU(),
-            PerCondition(64, 32),
-            nn.ReLU(),
-            PerCondition(32, 2 * size),
-        )
+        self.layers = _perceptron(count, TOKEN, 64, 32, 2 * size)
 
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         mean, spread = self.layers(tokens).float().chunk(2, -1)
         return mean, functional.softplus(spread) + 1e-3
 
 
+class Texture(nn.Module):
+    """A few layers on the pixels, for the exposure, tint and grain that pretraining ignores."""
+
+    def __init__(self, widths: tuple[int, ...], outputs: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            convolution(3, widths[0], 4, stride=4),
+            *(convolution(*sizes, stride=2) for sizes in pairwise(widths)),
+            convolution(widths[-1], 2 * widths[-1], 1),
+        )
+        self.out = nn.Linear(4 * widths[-1], outputs, bias=False)
+        nn.init.zeros_(self.out.weight)  # so that it can join a trained network
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        maps = self.layers(pictures - 0.5)
+        return self.out(torch.cat([maps.mean((2, 3)), maps.amax((2, 3)) / 4], 1))
+
+
 class MeFormer(nn.Module):
     """One model for both of the paper's tracks: whether a condition is there, and how strongly."""
 
     calibration: Tensor
+    thresholds: Tensor
 
     def __init__(self, settings: MeFormerSettings, pretrained: bool = False) -> None:
         super().__init__()
         self.settings = settings
         self.backbone = Backbone(settings.backbone, 1, pretrained, **settings.backbone_options)
-        channels, width = self.backbone.channels[0], settings.summary_width
+        count, (channels,) = len(settings.conditions), self.backbone.channels
+        pooled = settings.summary_width or channels
         self.summarise = nn.Sequential(
-            nn.Conv2d(channels, width, 1, bias=False),
-            nn.BatchNorm2d(width),
-            nn.ReLU(),
+            *(convolution(channels, pooled, 1) if settings.summary_width else ()),
             nn.AdaptiveAvgPool2d(1),
             nn.Flatten(),
             nn.Dropout(settings.dropout),
         )
-        self.embed = FeatureEmbedding(channels, width, settings.dropout)
-        self.prior, self.posterior = Latent(settings.latent_size), Latent(settings.latent_size)
-        self.head = PerCondition(GRID * GRID + settings.latent_size, 2)
-        self.error_head = nn.Sequential(
-            PerCondition(GRID * GRID + settings.latent_size + 2, 32), nn.ReLU(), PerCondition(32, 1)
-        )
+        # With neither MFE nor PUL, this and the head are together the baseline's linear layer.
+        summarised = settings.summary_width or not settings.mfe
+        self.from_summary = nn.Linear(pooled, count * TOKEN) if summarised else None
+        widths = settings.texture_widths
+        self.texture = Texture(widths, count * TOKEN) if widths else None
+        self.embed = FeatureEmbedding(count, channels, settings.dropout) if settings.mfe else None
+        latent = settings.latent_size * settings.pul
+        self.prior = Latent(count, latent) if latent else None
+        self.posterior = Latent(count, latent) if latent else None
+        self.head = PerCondition(count, TOKEN + latent, 2)
+        self.error_head = _perceptron(count, TOKEN + latent + 2, 32, 1)
         # Rows: the presence logit's slope and offset, and the error's scale.
-        neutral = torch.tensor([[1.0], [0.0], [1.0]])
-        self.register_buffer("calibration", neutral.repeat(1, len(CONDITIONS)))
+        self.register_buffer("calibration", torch.tensor([[1.0], [0.0], [1.0]]).repeat(1, count))
+        self.register_buffer("thresholds", torch.full((count,), 0.5))
 
-    def forward(self, pictures: Tensor, true_strength: Tensor | None = None) -> Estimates:
-        (features,) = self.backbone(pictures)
-        tokens = self.embed(features, self.summarise(features)).float()
-        mean, sigma = self.prior(tokens)
-        latent = mean + sigma * torch.randn_like(sigma) if self.training else mean
-        logits = self.head(torch.cat([tokens, latent], -1)).float()
-        evidence = torch.cat([tokens, sigma, logits.sigmoid()], -1).detach()
+    def forward(
+        self,
+        pictures: Tensor,
+        truth: Tensor | None = None,
+        steering: tuple[bool, bool] = (True, True),
+    ) -> Estimates:
+        """`steering` says whether presence, then strength, may change more than its own output."""
+        tokens = read = evidence = self._tokens(pictures)
+        sigma = divergence = torch.zeros_like(tokens[..., 0])
+        if self.prior and self.posterior:
+            mean, spread = self.prior(tokens)
+            latent = mean + spread * torch.randn_like(spread) if self.training else mean
+            read, evidence = (torch.cat([tokens, more], -1) for more in (latent, spread))
+            sigma = spread.mean(-1)
+            if truth is not None:
+                informed = self.posterior(tokens + truth[..., None])
+                # Validating the arguments would wait for the GPU at every step.
+                pair = [Normal(m, s, validate_args=False) for m, s in (informed, (mean, spread))]
+                divergence = kl_divergence(*pair).sum(-1)
+        logits = self.head(read).float()
+        if not all(steering):
+            logits = torch.where(logits.new_tensor(steering) > 0, logits, self.head(read.detach()))
+        evidence = torch.cat([evidence, logits.sigmoid()], -1).detach()
         error = (self.error_head(evidence)[..., 0].float() - 3).sigmoid()
-        divergence = None
-        if true_strength is not None:
-            informed = self.posterior(tokens + true_strength[..., None])
-            # Validating the arguments would wait for the GPU at every step.
-            pair = [Normal(m, s, validate_args=False) for m, s in (informed, (mean, sigma))]
-            divergence = kl_divergence(*pair).sum(-1)
-        return Estimates(logits[..., 0], logits[..., 1].sigmoid(), error, divergence)
+        return Estimates(logits[..., 0], logits[..., 1].sigmoid(), error, sigma, divergence, read)
 
-    def report(self, pictures: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Calibrated probability, strength and uncertainty."""
+    def _tokens(self, pictures: Tensor) -> Tensor:
+        (features,) = self.backbone(pictures)
+        start = features.new_zeros(features.shape[0], len(self.settings.conditions) * TOKEN)
+        if self.from_summary:
+            start = start + self.from_summary(self.summarise(features))
+        if self.texture:
+            start = start + self.texture(pictures)
+        tokens = start.unflatten(1, (-1, TOKEN))
+        return (self.embed(features, tokens) if self.embed else tokens).float()
+
+    def report(self, pictures: Tensor) -> tuple[Tensor, ...]:
+        """Calibrated probability, strength and uncertainty; then raw sigma, and the tokens."""
         estimates = self(pictures)
         slope, offset, error_scale = self.calibration.unbind()
         probability = (estimates.presence_logit * slope + offset).sigmoid()
-        return probability, estimates.strength, (estimates.error * error_scale).clamp(max=1)
+        uncertainty = (estimates.error * error_scale).clamp(max=1)
+        return probability, estimates.strength, uncertainty, estimates.sigma, estimates.tokens

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from weatherglass.conditions import REMOVABLE
-from weatherglass.networks.backbone import Backbone
+from weatherglass.networks.backbone import Backbone, convolution
 from weatherglass.rendering.air import LINEAR_LIGHT
 
 # Below this, undoing fog would show noise and banding rather than the scene.
@@ -34,14 +34,6 @@ class Survey(NamedTuple):
     linearity: Tensor  # batch x 1 x 1 x 1, as in `rendering.air`
 
 
-def _convolution(inputs: int, outputs: int, size: int = 3) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(),
-    )
-
-
 def _enlarge(maps: Tensor, factor: float) -> Tensor:
     return functional.interpolate(maps, scale_factor=factor, mode="bilinear")
 
@@ -54,12 +46,12 @@ class Scout(nn.Module):
         fine, middle, coarse = self.backbone.channels
         width = settings.width
         self.presence = nn.Sequential(nn.Dropout(0.1), nn.Linear(coarse, len(REMOVABLE)))
-        self.levels = nn.Sequential(_convolution(9, width, 1), _convolution(width, width, 1))
+        self.levels = nn.Sequential(convolution(9, width, 1), convolution(width, width, 1))
         self.context = nn.Sequential(nn.Linear(coarse + 2 * width, 4 * width), nn.ReLU())
         self.air = nn.Linear(4 * width, 4)
         self.guidance = nn.Linear(4 * width, width)
-        self.lateral = nn.ModuleList(_convolution(c, width, 1) for c in (fine, middle, coarse))
-        self.merge = nn.ModuleList(_convolution(width, width) for _ in range(4))
+        self.lateral = nn.ModuleList(convolution(c, width, 1) for c in (fine, middle, coarse))
+        self.merge = nn.ModuleList(convolution(width, width) for _ in range(4))
         self.glow = nn.Conv2d(width, 3, 1)
         self.slopes = nn.Conv2d(width, 4, 3, padding=1, padding_mode="replicate")
         for head in (self.glow, self.slopes):

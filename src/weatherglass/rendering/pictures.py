@@ -1,15 +1,20 @@
 """Rendering over a picture of any sample type, with depth maps and sky masks as users have them."""
 
+import cv2
 import numpy as np
 
 from weatherglass.errors import PictureError
+from weatherglass.media.bands import in_bands
 from weatherglass.media.pictures import Picture, Source, read
-from weatherglass.media.pixels import Pixels, from_float, luminance, to_float
+from weatherglass.media.pixels import Pixels, from_float, luminance, shrink_to, spread, to_float
 from weatherglass.rendering.geometry import survey
 from weatherglass.rendering.settings import Settings
 from weatherglass.rendering.weather import DEFAULTS, Weather, render
 
-MOST_PIXELS = 110_000_000
+# A larger picture gets its weather from a copy of this size, where the finest streak is already
+# several pixels wide, and keeps its own detail.
+CANVAS_PIXELS = 4_200_000
+DETAIL_WINDOW, LEAST_DETAIL = 9, 0.0005
 LONGEST_SIDE = 32_000  # OpenCV remaps nothing longer
 
 
@@ -35,10 +40,25 @@ def render_picture(
     sky: Pixels | None = None,
 ) -> Picture:
     height, width = picture.rgb.shape[:2]
-    if height * width > MOST_PIXELS or max(height, width) > LONGEST_SIDE:
-        limits = f"{MOST_PIXELS // 10**6} megapixels and {LONGEST_SIDE} pixels a side"
-        raise PictureError(f"too large to render: the limits are {limits}")
-    scene = to_float(picture.rgb)
+    longest = min(int(max(height, width) * (CANVAS_PIXELS / (height * width)) ** 0.5), LONGEST_SIDE)
+    small = shrink_to(picture.rgb, longest)
+    scene = to_float(small)
     geometry = None if depth is None and sky is None else survey(scene, depth, sky)
     rendered = render(scene, weather, seed, settings, geometry)
-    return picture.with_rgb(from_float(rendered, picture.rgb.dtype))
+    if small is picture.rgb:
+        return picture.with_rgb(from_float(rendered, picture.rgb.dtype))
+    gain = spread(_detail_left(scene, rendered))
+    offset = rendered - gain * scene
+    return picture.with_rgb(in_bands(lambda rgb, a, b: a * rgb + b, picture.rgb, gain, offset))
+
+
+def _detail_left(scene: Pixels, rendered: Pixels) -> Pixels:
+    """How much of the scene's fine contrast shows through the weather, place by place."""
+    before, after = (
+        grey - cv2.blur(grey, (3, 3)) for grey in (luminance(scene), luminance(rendered))
+    )
+    shared, own = (
+        cv2.blur(before * detail, (DETAIL_WINDOW, DETAIL_WINDOW)) + LEAST_DETAIL**2
+        for detail in (after, before)
+    )
+    return (shared / own).clip(0, 1.2)

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,14 +12,10 @@ from numpy.typing import NDArray
 
 from weatherglass.conditions import CONDITIONS, REMOVABLE
 from weatherglass.errors import PictureError, WeatherglassError
-from weatherglass.evaluation.labels import read_labels
-from weatherglass.media.files import pictures_in
-from weatherglass.media.pictures import Source, read
+from weatherglass.media.pictures import read
 from weatherglass.media.pixels import Pixels, shrink_to, to_type
-from weatherglass.training import teacher
-from weatherglass.training.recipe import Recipe
 
-LONGEST_SIDE = 1024  # pictures are held in memory, decoded
+LONGEST_SIDE = 1024  # of all but pairs, whose particles must keep their size
 UNLIKELY, SURE = 0.15, 0.75
 
 Values = NDArray[np.float32]
@@ -30,14 +25,39 @@ def columns(names: Sequence[str]) -> list[int]:
     return [CONDITIONS.index(name) for name in names]
 
 
+def decode(source: Pixels | Path | bytes, whole: bool = False) -> Pixels:
+    if isinstance(source, np.ndarray):
+        return source
+    try:
+        rgb = read(source).rgb
+    except PictureError as error:
+        raise PictureError(
+            f"{source if isinstance(source, Path) else 'the pack'}: {error}"
+        ) from error
+    return to_type(rgb if whole else shrink_to(rgb, LONGEST_SIDE), np.uint8)
+
+
 @dataclass(frozen=True)
 class Example:
+    """Its arrays follow the corpus's conditions, and hold NaN for what is unknown."""
+
     name: str  # its path under the data folder
-    pixels: Pixels
+    picture: Pixels | Path  # decoded, or to be decoded at each use
     is_scene: bool
-    chances: Values  # of each condition, from the labels and the teacher; NaN where unknown
+    chances: Values  # from the labels and the teacher
     labelled: NDArray[np.bool_]  # which chances a label settles
+    strengths: Values
     streaks: float  # the chance that falling rain shows, which a wet street's does not
+    target: Pixels | Path | None = None  # the same picture without its weather
+
+    @property
+    def pixels(self) -> Pixels:
+        return decode(self.picture, whole=self.target is not None)
+
+    @property
+    def target_pixels(self) -> Pixels:
+        assert self.target is not None
+        return decode(self.target, whole=True)
 
     def chance_of(self, removable: str) -> float:
         return float(np.fmax.reduce(self.chances[columns(REMOVABLE[removable])]))
@@ -47,12 +67,14 @@ class Example:
 
     def is_held_out(self, share: float) -> bool:
         """Decided by name alone, so that no later run trains on an earlier one's validation."""
-        return int.from_bytes(hashlib.sha256(self.name.encode()).digest()[:4]) < share * 2**32
+        name = self.name.encode(errors="surrogatepass")
+        return int.from_bytes(hashlib.sha256(name).digest()[:4]) < share * 2**32
 
 
 @dataclass(frozen=True)
 class Corpus:
     examples: list[Example]
+    conditions: tuple[str, ...] = CONDITIONS  # the 14, then any others that the network has
 
     def split(self, share: float) -> tuple["Corpus", "Corpus"]:
         """For training, and for validation."""
@@ -63,7 +85,7 @@ class Corpus:
                 f"{len(self.examples)} pictures are too few to set {share:.0%} aside: "
                 "add more, or change validation_share"
             )
-        return Corpus(rest), Corpus(held)
+        return Corpus(rest, self.conditions), Corpus(held, self.conditions)
 
     @cached_property
     def scenes(self) -> list[Example]:
@@ -71,11 +93,19 @@ class Corpus:
 
     @cached_property
     def photos(self) -> list[Example]:
-        return [example for example in self.examples if not example.is_scene]
+        return [e for e in self.examples if not e.is_scene and e.target is None]
+
+    @cached_property
+    def pairs(self) -> list[Example]:
+        return [example for example in self.examples if example.target is not None]
 
     @cached_property
     def showery_photos(self) -> list[Example]:
         return [e for e in self.photos if e.streaks > SURE or e.chance_of("snow") > SURE]
+
+    @cached_property
+    def rainy_photos(self) -> list[Example]:
+        return [example for example in self.photos if example.chance_of("rain") > SURE]
 
     @cached_property
     def dry_photos(self) -> list[Example]:
@@ -86,6 +116,10 @@ class Corpus:
         return [example for example in self.dry_photos if example.lacks("fog")]
 
 
+def with_the_14(conditions: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((*CONDITIONS, *conditions)))
+
+
 def pick(first: list[Example], second: list[Example], share: float, rng: Generator) -> Example:
     """From `first` that share of the time. An empty list gives way to the other."""
     pool = first if first and (not second or rng.random() < share) else second
@@ -94,69 +128,3 @@ def pick(first: list[Example], second: list[Example], share: float, rng: Generat
             "no picture is known to be free of rain, snow and fog: add `scenes`"
         )
     return pool[rng.integers(len(pool))]
-
-
-def decode(source: Source) -> Pixels:
-    try:
-        rgb = shrink_to(read(source).rgb, LONGEST_SIDE)
-    except PictureError as error:
-        raise PictureError(
-            f"{source if isinstance(source, Path) else 'the pack'}: {error}"
-        ) from error
-    return to_type(rgb, np.uint8)
-
-
-def read_folder(recipe: Recipe) -> Corpus:
-    root = Path(recipe.data)
-    is_scene: dict[Path, bool] = {}
-    for folder in (*recipe.photos, *recipe.scenes):
-        if not (found := list(pictures_in(root / folder))):
-            raise WeatherglassError(f"no pictures in {root / folder}: use --set data=FOLDER")
-        is_scene |= dict.fromkeys(found, folder in recipe.scenes)
-    paths = list(is_scene)
-    known = _known_labels(root / recipe.labels, paths) if recipe.labels else {}
-    with ThreadPoolExecutor() as pool:
-        pictures = list(pool.map(decode, paths))
-    opinions = np.full((len(paths), len(teacher.COLUMNS)), np.nan, np.float32)
-    if recipe.teacher:
-        opinions = teacher.opinions(recipe.teacher, paths, Path(recipe.teacher_cache))
-
-    absent = dict.fromkeys(REMOVABLE.values(), 0.0)
-    examples = []
-    for path, pixels, opinion in zip(paths, pictures, opinions, strict=True):
-        chances, labelled = combine(opinion[:-1], absent if is_scene[path] else known.get(path, {}))
-        streaks = float(np.fmin(opinion[-1], 1) * chances[CONDITIONS.index("rain")])
-        name = (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
-        examples.append(Example(name, pixels, is_scene[path], chances, labelled, streaks))
-    return Corpus(examples)
-
-
-def combine(
-    opinion: Values, known: dict[tuple[str, ...], float]
-) -> tuple[Values, NDArray[np.bool_]]:
-    """A label settles its group of conditions. The teacher picks the member and fills the rest."""
-    chances, labelled = opinion.copy(), np.zeros(len(CONDITIONS), bool)
-    for members, value in known.items():
-        group = columns(members)
-        labelled[group] = True
-        if value == 0:
-            chances[group] = 0
-        elif chances[group].max() > 0:
-            chances[group] *= value / chances[group].max()
-        else:
-            chances[group[0]] = value
-    return chances, labelled
-
-
-def _known_labels(file: Path, paths: list[Path]) -> dict[Path, dict[tuple[str, ...], float]]:
-    table = read_labels(file)
-    if missing := [path for path in table.paths if not path.is_file()]:
-        raise WeatherglassError(
-            f"{file} names {len(missing)} missing pictures, such as {missing[0]}"
-        )
-    rows = dict(zip(map(Path.resolve, table.paths), table.values.tolist(), strict=True))
-    return {
-        path: {group: v for group, v in zip(table.columns.values(), row, strict=True) if v >= 0}
-        for path in paths
-        if (row := rows.get(path.resolve()))
-    }

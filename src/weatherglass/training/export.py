@@ -4,20 +4,24 @@ import logging
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import onnx
 import onnxscript.optimizer
 import torch
 from torch import Tensor, nn
+from torch.utils.flop_counter import FlopCounterMode
 
-from weatherglass.conditions import CONDITIONS, REMOVABLE
+from weatherglass.conditions import REMOVABLE
 from weatherglass.errors import ModelError
 from weatherglass.inference.model_file import DEFAULT, Model, ModelInfo
 from weatherglass.media.files import write_whole
 from weatherglass.networks.cleaner import Cleaner
 from weatherglass.networks.meformer import MeFormer
+from weatherglass.networks.rsformer import RSFormer
 from weatherglass.networks.scout import SIDE_MULTIPLE, Scout
 from weatherglass.training.weights import PARTS, Weights, model_task, read_weights
 
@@ -27,7 +31,8 @@ SIZES = ((2, 3, 5), (1, 1, 1), (1, 7, 7), (3, 9, 4))
 
 
 class EstimatorGraph(nn.Module):
-    outputs = ("probability", "strength", "uncertainty")
+    outputs = ("probability", "strength", "uncertainty", "sigma", "tokens")
+    free_sides: ClassVar = {"views": (0,)}  # many backbones take one size only
 
     def __init__(self, estimator: MeFormer) -> None:
         super().__init__()
@@ -36,21 +41,31 @@ class EstimatorGraph(nn.Module):
     def forward(self, views: Tensor) -> tuple[Tensor, ...]:
         return self.estimator.report(views)
 
-    def info(self, networks: dict[str, dict]) -> ModelInfo:
+    def info(self) -> ModelInfo:
+        settings = self.estimator.settings
         return ModelInfo(
-            "estimate", list(CONDITIONS), self.estimator.settings.side, networks=networks
+            "estimate",
+            list(settings.conditions),
+            settings.side,
+            thresholds=[round(value, 3) for value in self.estimator.thresholds.tolist()],
+            costs={
+                "parameters": _parameters(self),
+                "macs_per_view": _multiply_adds(self.estimator, *self.example(1, 0, 0).values()),
+            },
         )
 
     def example(self, batch: int, height: int, width: int) -> dict[str, Tensor]:
-        return {"views": torch.rand(batch, 3, 32 * height + 3, 32 * width)}
+        side = self.estimator.settings.side
+        return {"views": torch.rand(batch, 3, side, side)}
 
 
 class RestorerGraph(nn.Module):
     """Two independent halves in one graph. A caller gives the idle half the least it accepts."""
 
     outputs = ("presence", "transmission", "airlight", "linearity", "cleaned")
+    free_sides: ClassVar = {"views": (0, 2, 3), "tile": (2, 3), "remove": ()}
 
-    def __init__(self, scout: Scout, cleaner: Cleaner) -> None:
+    def __init__(self, scout: Scout, cleaner: Cleaner | RSFormer) -> None:
         super().__init__()
         self.scout, self.cleaner = scout, cleaner
 
@@ -58,11 +73,20 @@ class RestorerGraph(nn.Module):
         presence_logit, *air = self.scout(views)
         return presence_logit.sigmoid(), *air, self.cleaner(tile, remove)
 
-    def info(self, networks: dict[str, dict]) -> ModelInfo:
+    def info(self) -> ModelInfo:
         side, local = self.scout.settings.side, self.cleaner.settings
-        return ModelInfo(
-            "restore", list(REMOVABLE), side, local.size_multiple, local.tile_margin, networks
+        tile, remove = (
+            torch.rand(1, 3, local.size_multiple * 4, local.size_multiple * 4),
+            torch.ones(1, 2),
         )
+        costs = {
+            "parameters": _parameters(self.cleaner),
+            "macs_per_pixel": _multiply_adds(self.cleaner, tile, remove) // tile[0, 0].numel(),
+            "scout_parameters": _parameters(self.scout),
+            "scout_macs_per_view": _multiply_adds(self.scout, torch.rand(1, 3, side, side)),
+        }
+        tiling = (local.size_multiple, local.tile_margin, local.tile_side)
+        return ModelInfo("restore", list(REMOVABLE), side, *tiling, costs=costs)
 
     def example(self, batch: int, height: int, width: int) -> dict[str, Tensor]:
         multiple = self.cleaner.settings.size_multiple
@@ -94,7 +118,7 @@ def export(sources: Sequence[Path], file: Path) -> tuple[list[str], float]:
     graph = kind(**{part: weights.network() for part, weights in found.items()}).eval()  # type: ignore[arg-type]
     model = _trace(graph)
     _store(model, found)
-    info = graph.info({part: found[part].settings for part in PARTS[task]})
+    info = replace(graph.info(), networks={part: found[part].settings for part in PARTS[task]})
     onnx.helper.set_model_props(model, info.to_metadata())
     data = model.SerializeToString()
 
@@ -108,15 +132,25 @@ def export(sources: Sequence[Path], file: Path) -> tuple[list[str], float]:
     return borrowed, difference
 
 
+def _parameters(network: nn.Module) -> int:
+    return sum(parameter.numel() for parameter in network.parameters())
+
+
+def _multiply_adds(network: nn.Module, *inputs: Tensor) -> int:
+    """Of convolutions and matrix products, as papers count them."""
+    with FlopCounterMode(display=False) as counter:
+        network(*inputs)
+    return counter.get_total_flops() // 2
+
+
 def _trace(graph: Graph) -> onnx.ModelProto:
     example, free = graph.example(*SIZES[0]), torch.export.Dim.DYNAMIC
-    sizes = {"views": {0: free, 2: free, 3: free}, "tile": {2: free, 3: free}, "remove": None}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             graph,
             kwargs=example,
-            dynamic_shapes={name: sizes[name] for name in example},
+            dynamic_shapes={name: dict.fromkeys(graph.free_sides[name], free) for name in example},
             output_names=graph.outputs,
             opset_version=18,
             optimize=False,

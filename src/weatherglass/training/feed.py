@@ -15,7 +15,7 @@ import torch
 from torch.utils.data import DataLoader, Dataset, default_collate
 
 from weatherglass.training.corpus import Corpus
-from weatherglass.training.tasks import Batch, Task
+from weatherglass.training.tasks.base import Batch, Task
 
 ECHO_DELAY = 16  # steps between a batch and its mirror image
 
@@ -28,12 +28,14 @@ class Batches(Dataset[Batch]):
     training: Corpus
     validation: Corpus
     process: int
+    steps: int
 
     def __getitem__(self, number: int) -> Batch:
         recipe = self.task.recipe
         if number < 0:
             first = (-1 - number) * recipe.batch_size
-            numbers = range(first, min(first + recipe.batch_size, recipe.validation_samples))
+            count = self.task.validation_count(self.validation)
+            numbers = range(first, min(first + recipe.batch_size, count))
             return default_collate(
                 [self.task.validation_sample(self.validation, n) for n in numbers]
             )
@@ -55,11 +57,13 @@ class Feed:
             first = rounds * ECHO_DELAY
         if recipe.workers:  # OpenCV's threads would compete with them, and do not survive a fork
             cv2.setNumThreads(0)
-        validation = math.ceil(recipe.validation_samples / recipe.batch_size)
+        validation = math.ceil(
+            batches.task.validation_count(batches.validation) / recipe.batch_size
+        )
         loader = DataLoader(
             batches,
             batch_size=None,
-            sampler=[*range(-validation, 0), *range(first, recipe.steps)],
+            sampler=[*range(-validation, 0), *range(first, batches.steps)],
             num_workers=recipe.workers,
             pin_memory=device.type == "cuda",
         )

@@ -10,14 +10,15 @@ from accelerate import Accelerator
 
 from weatherglass.errors import WeatherglassError
 from weatherglass.inference.model_file import Device
+from weatherglass.networks.meformer import MeFormer
+from weatherglass.networks.scout import Scout
 from weatherglass.training.feed import Batches, Feed
-from weatherglass.training.optimizers import make_optimizer
+from weatherglass.training.optimizers import learning_rate, make_optimizer
 from weatherglass.training.pack import load_corpus, starting_network
 from weatherglass.training.recipe import Recipe
 from weatherglass.training.run_folder import RunFolder, Standing
 from weatherglass.training.tasks import TASKS
 
-WARM_UP, COOL_DOWN = 0.02, 0.7  # shares of the run
 SAVE_EVERY_SECONDS = 60
 
 Watcher = Callable[[Standing, float], None]  # told the standing and the share done at each step
@@ -43,10 +44,12 @@ def train(
     run = RunFolder(folder, recipe)
     checkpoint = run.load_last()
     standing = checkpoint.standing if checkpoint else Standing()
-    if _share_done(recipe, standing) >= 1:
+    if standing.finished:
         return standing
     torch.manual_seed(recipe.seed)
     network = checkpoint.weights.network() if checkpoint else starting_network(recipe)
+    if isinstance(network, MeFormer | Scout):
+        network.backbone.freeze(recipe.frozen_share)
     network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimizer = make_optimizer(network, recipe, on_gpu)
     if checkpoint:
@@ -54,8 +57,12 @@ def train(
     model, stepper = accelerator.prepare(network, optimizer)
 
     task = TASKS[recipe.task](recipe, network.settings)
-    training, held_out = load_corpus(recipe).split(recipe.validation_share)
-    batches = Batches(task, training, held_out, accelerator.process_index)
+    training, held_out = load_corpus(recipe, network).split(recipe.validation_share)
+    steps = recipe.steps
+    if recipe.epochs:
+        seen_at_once = recipe.batch_size * accelerator.num_processes
+        steps = math.ceil(recipe.epochs * len(training.examples) / seen_at_once)
+    batches = Batches(task, training, held_out, accelerator.process_index, steps)
     feed = Feed(batches, standing.step, accelerator.device)
 
     def validate() -> None:
@@ -74,6 +81,10 @@ def train(
             run.save_last(network, optimizer, standing)
         return standing.seconds
 
+    def share_done() -> float:
+        """By steps or by time, whichever is further, so that a time budget ends cooled too."""
+        return max(standing.step / steps, standing.seconds / 60 / (recipe.minutes or math.inf))
+
     saved = save()
     if not standing.history:  # so that the best is never worse than the start
         validate()
@@ -82,7 +93,7 @@ def train(
     for batch in feed.training():
         # Seeded by the step, so that dropout and sampling repeat in a resumed run.
         torch.manual_seed(hash((recipe.seed, accelerator.process_index, standing.step)))
-        rate = recipe.learning_rate * _schedule(_share_done(recipe, standing), recipe)
+        rate = learning_rate(recipe, share_done(), steps)
         for group in optimizer.param_groups:
             group["lr"] = rate * group["rate"]
         accelerator.backward(task.loss(model, batch))
@@ -95,23 +106,15 @@ def train(
         if accelerator.num_processes > 1:  # all must agree on the schedule and on the end
             clock = torch.tensor(standing.seconds, device=accelerator.device)
             standing.seconds = float(accelerator.reduce(clock, "mean"))
-        done = _share_done(recipe, standing)
-        due = done >= 1 or standing.step % recipe.validate_every == 0
+        done = share_done()
+        standing.finished = done >= 1
+        due = standing.finished or standing.step % recipe.validate_every == 0
         if due:
             validate()
         if due or standing.seconds > saved + SAVE_EVERY_SECONDS:
             saved = save()
         if watcher and accelerator.is_main_process:
             watcher(standing, done)
-        if done >= 1:
+        if standing.finished:
             break
     return standing
-
-
-def _share_done(recipe: Recipe, standing: Standing) -> float:
-    """By steps or by time, whichever is further: a time budget ends with the rate at zero too."""
-    return max(standing.step / recipe.steps, standing.seconds / 60 / (recipe.minutes or math.inf))
-
-
-def _schedule(done: float, recipe: Recipe) -> float:
-    return min((done + 1 / recipe.steps) / WARM_UP, 1, (1 - done) / COOL_DOWN)

@@ -1,5 +1,7 @@
 """Losses. Pictures are batch x channel x height x width, in 0..1."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -10,25 +12,35 @@ def squared_error(result: Tensor, target: Tensor) -> Tensor:
     return (result - target).square().mean((1, 2, 3))
 
 
-def log_mse(result: Tensor, target: Tensor) -> Tensor:
+def log_mse(result: Tensor, target: Tensor, seen: Tensor) -> Tensor:
     """The mean of log(MSE + floor): minus the PSNR, so light rain counts as much as heavy.
 
-    The floor, at 45 dB, keeps nearly perfect crops from taking over.
+    A picture's error lies in its busy parts. The floor, at 45 dB or 15 dB over the input, keeps
+    the easy crops from taking over.
     """
-    return (squared_error(result, target) + 3e-5).log().mean()
+    floor = 3e-5 + 0.03 * squared_error(seen, target)
+    return (squared_error(result, target) + floor).log().mean()
 
 
-def spatial_frequency(result: Tensor, target: Tensor) -> Tensor:
-    """RSFormer's loss: Charbonnier + 0.04 * focal frequency.
+def charbonnier(difference: Tensor) -> Tensor:
+    return (difference.square() + 1e-6).sqrt().mean()
 
-    The latter is the mean of w * |F(result - target)|^2, with w the magnitude over its maximum.
-    """
-    difference = result - target
-    charbonnier = (difference.square() + 1e-6).sqrt().mean()
+
+def focal_frequency(difference: Tensor) -> Tensor:
+    """The mean of w * |F(difference)|^2, with w the magnitude over its maximum."""
     power = torch.view_as_real(torch.fft.fft2(difference, norm="ortho")).square().sum(-1)
     magnitude = power.detach().sqrt()
     focus = magnitude / magnitude.amax((2, 3), keepdim=True).clamp(min=1e-12)
-    return charbonnier + 0.04 * (focus * power).mean()
+    return (focus * power).mean()
+
+
+# The four that the RSFormer paper compares. The last is its own.
+OF_DIFFERENCE: dict[str, Callable[[Tensor], Tensor]] = {
+    "l1": lambda difference: difference.abs().mean(),
+    "charbonnier": charbonnier,
+    "frequency": focal_frequency,
+    "spatial-frequency": lambda d: charbonnier(d) + 0.04 * focal_frequency(d),
+}
 
 
 def restraint(cleared: Tensor, seen: Tensor) -> Tensor:

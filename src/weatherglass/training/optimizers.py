@@ -1,5 +1,6 @@
-"""Optimizers. A group's `rate` is its share of the recipe's learning rate."""
+"""Optimizers and their schedules. A group's `rate` is its share of the recipe's learning rate."""
 
+import math
 from typing import Any
 
 import torch
@@ -8,13 +9,15 @@ from torch import Tensor, nn
 
 from weatherglass.training.recipe import Recipe
 
+WARM_UP, COOL_DOWN = 0.02, 0.7  # shares of a linear schedule
+LAST_COSINE_RATE = 1e-7
 MOMENTUM = 0.95
 NEWTON_SCHULZ = [(3.4445, -4.775, 2.0315)]
 NARROWEST = 16  # of the matrices that are orthogonalised
 
 
-class Muon(torch.optim.AdamW):
-    """Orthogonalised momentum (Jordan et al.) for `orthogonal` groups, and AdamW for the rest.
+class Muon(torch.optim.Adam):
+    """Orthogonalised momentum (Jordan et al.) for `orthogonal` groups, and Adam for the rest.
 
     timm's takes one matrix at a time in bfloat16, which on most CPUs costs more than the network.
     """
@@ -44,6 +47,8 @@ class Muon(torch.optim.AdamW):
 def make_optimizer(network: nn.Module, recipe: Recipe, on_gpu: bool) -> torch.optim.Optimizer:
     groups: dict[tuple[float, float, object], list[Tensor]] = {}
     for name, parameter in network.named_parameters():
+        if not parameter.requires_grad:
+            continue
         rate = recipe.backbone_rate if name.startswith("backbone.") else 1
         decay = recipe.weight_decay if parameter.ndim > 1 else 0
         wide = parameter.ndim == 4 and min(parameter.shape[:2]) >= NARROWEST
@@ -53,4 +58,16 @@ def make_optimizer(network: nn.Module, recipe: Recipe, on_gpu: bool) -> torch.op
         {"params": parameters, "rate": rate, "weight_decay": decay, "orthogonal": bool(shape)}
         for (rate, decay, shape), parameters in groups.items()
     ]
-    return Muon(options, recipe.learning_rate, betas=(0.9, 0.99), fused=on_gpu)
+    plain = recipe.optimizer == "adam"  # as the papers have it, with the decay in the gradient
+    betas = (0.9, 0.999 if plain else 0.99)
+    return Muon(options, betas=betas, fused=on_gpu, decoupled_weight_decay=not plain)
+
+
+def learning_rate(recipe: Recipe, done: float, steps: int) -> float:
+    """When that share of the run is `done`."""
+    if recipe.schedule == "cosine":
+        share = (1 + math.cos(math.pi * done)) / 2
+        return LAST_COSINE_RATE + (recipe.learning_rate - LAST_COSINE_RATE) * share
+    if recipe.schedule == "linear":
+        return recipe.learning_rate * min((done + 1 / steps) / WARM_UP, 1, (1 - done) / COOL_DOWN)
+    return recipe.learning_rate

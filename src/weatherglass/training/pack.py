@@ -6,15 +6,19 @@ import zipfile
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, compress
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 from PIL import Image
 
+from weatherglass.conditions import CONDITIONS
 from weatherglass.errors import WeatherglassError
 from weatherglass.inference.model_file import DEFAULT
 from weatherglass.media.files import write_whole
-from weatherglass.training.corpus import Corpus, Example, decode, read_folder
+from weatherglass.networks.meformer import MeFormer
+from weatherglass.training.corpus import Corpus, Example, Values, decode, with_the_14
+from weatherglass.training.gathering import gather
 from weatherglass.training.recipe import Recipe
 from weatherglass.training.weights import Network, Weights, build, model_task, read_weights
 
@@ -25,32 +29,31 @@ QUALITIES = range(20, 96)  # of WebP; below these, a network would learn from bl
 SIZE_SAMPLE = 150
 
 
-def load_corpus(recipe: Recipe) -> Corpus:
+def load_corpus(recipe: Recipe, network: Network | None = None) -> Corpus:
+    """With labels for the conditions that `network` estimates."""
+    conditions = network.settings.conditions if isinstance(network, MeFormer) else CONDITIONS
     if not Path(recipe.data).is_file():
-        return read_folder(recipe)
-    with _open(recipe.data) as pack:
-        wanted = (*recipe.scenes, *recipe.photos)
+        return gather(recipe, conditions)
+    names = with_the_14(conditions)
+    wanted = (*recipe.scenes, *recipe.pairs, *(recipe.photos or [""] * bool(recipe.labels)))
+
+    def unpack(entry: dict) -> Example:
+        chances, strengths = (
+            np.array([entry[key].get(name, np.nan) for name in names], np.float32)
+            for key in ("chances", "strengths")
+        )
+        picture, *target = (decode(pack.read(member), whole=True) for member in entry["members"])
+        labelled = np.isin(names, entry["labelled"])
+        facts = (entry["is_scene"], chances, labelled, strengths, entry["streaks"])
+        return Example(entry["name"], picture, *facts, *target)
+
+    with _open(recipe.data) as pack, ThreadPoolExecutor() as pool:
         entries = [
             entry
             for entry in _index(pack)["pictures"]
             if any(PurePosixPath(entry["name"]).is_relative_to(folder) for folder in wanted)
         ]
-        files = [pack.read(entry["member"]) for entry in entries]
-    with ThreadPoolExecutor() as pool:
-        pictures = pool.map(decode, files)
-    return Corpus(
-        [
-            Example(
-                entry["name"],
-                pixels,
-                entry["is_scene"],
-                np.array(entry["chances"], np.float32),
-                np.array(entry["labelled"], bool),
-                entry["streaks"],
-            )
-            for entry, pixels in zip(entries, pictures, strict=True)
-        ]
-    )
+        return Corpus(list(pool.map(unpack, entries)), names)
 
 
 def starting_network(recipe: Recipe) -> Network:
@@ -63,7 +66,7 @@ def starting_network(recipe: Recipe) -> Network:
     found = read_weights(recipe.start_from, model_task(recipe.task))
     if recipe.task not in found:
         raise WeatherglassError(f"{recipe.start_from} holds no {recipe.task} to start from")
-    return found[recipe.task].network()
+    return found[recipe.task].grown(recipe.network)
 
 
 def write_pack(recipes: Sequence[Recipe], file: Path, megabytes: float) -> tuple[int, int, int]:
@@ -71,31 +74,25 @@ def write_pack(recipes: Sequence[Recipe], file: Path, megabytes: float) -> tuple
 
     Starting weights are extra, and are left out where the package ships them.
     """
-    examples = list(
-        {e.name: e for recipe in recipes for e in load_corpus(recipe).examples}.values()
-    )
+    networks = [starting_network(recipe) for recipe in recipes]
+    corpora = list(map(load_corpus, recipes, networks))
+    entries = {e.name: _entry(e, corpus.conditions) for corpus in corpora for e in corpus.examples}
+    examples = list({e.name: e for corpus in corpora for e in corpus.examples}.values())
     total = len(examples)
     examples, quality = _fit(examples, megabytes * 1e6)
     index: dict = {"format": PACK_FORMAT, "pictures": [], "starts": {}}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as pack, ThreadPoolExecutor() as pool:
         encoded = pool.map(_encoder(quality), examples)
-        for number, (example, data) in enumerate(zip(examples, encoded, strict=True)):
-            pack.writestr(f"{number}.webp", data)
-            index["pictures"].append(
-                {
-                    "member": f"{number}.webp",
-                    "name": example.name,
-                    "is_scene": example.is_scene,
-                    "chances": example.chances.astype(float).round(3).tolist(),
-                    "labelled": example.labelled.tolist(),
-                    "streaks": round(example.streaks, 3),
-                }
-            )
-        for number, recipe in enumerate(recipes):
+        for number, (example, files) in enumerate(zip(examples, encoded, strict=True)):
+            members = [f"{number}.webp", f"{number}-target.webp"][: len(files)]
+            index["pictures"].append(entries[example.name] | {"members": members})
+            for member, data in zip(members, files, strict=True):
+                pack.writestr(member, data)
+        for number, (recipe, network) in enumerate(zip(recipes, networks, strict=True)):
             if recipe.start_from != DEFAULT:
                 member = index["starts"][_start_key(recipe)] = f"start-{number}.safetensors"
-                weights = Weights.of(recipe.task, starting_network(recipe))
+                weights = Weights.of(recipe.task, network)
                 pack.writestr(member, weights.to_bytes(), zipfile.ZIP_DEFLATED)
         pack.writestr(INDEX, json.dumps(index), zipfile.ZIP_DEFLATED)
     write_whole(file, buffer.getvalue())
@@ -103,15 +100,35 @@ def write_pack(recipes: Sequence[Recipe], file: Path, megabytes: float) -> tuple
 
 
 def _start_key(recipe: Recipe) -> str:
-    origin = recipe.start_from or [recipe.network, recipe.pretrained]
-    return json.dumps([recipe.task, origin], sort_keys=True)
+    origin = recipe.start_from or recipe.pretrained
+    return json.dumps([recipe.task, origin, recipe.network], sort_keys=True)
 
 
-def _encoder(quality: int) -> Callable[[Example], bytes]:
-    def encode(example: Example) -> bytes:
-        file, bonus = io.BytesIO(), SCENE_BONUS * example.is_scene
-        Image.fromarray(example.pixels).save(file, "WEBP", quality=min(quality + bonus, 98))
-        return file.getvalue()
+def _entry(example: Example, names: Sequence[str]) -> dict:
+    def known(values: Values) -> dict[str, float]:
+        return {name: round(v, 3) for name, v in zip(names, values.tolist(), strict=True) if v >= 0}
+
+    return {
+        "name": example.name,
+        "is_scene": example.is_scene,
+        "chances": known(example.chances),
+        "strengths": known(example.strengths),
+        "labelled": list(compress(names, example.labelled)),
+        "streaks": round(example.streaks, 3),
+    }
+
+
+def _encoder(quality: int) -> Callable[[Example], list[bytes]]:
+    def encode(example: Example) -> list[bytes]:
+        targets = [] if example.target is None else [example.target_pixels]
+        bonus = SCENE_BONUS * (example.is_scene or len(targets))
+        files = []
+        for pixels in (example.pixels, *targets):
+            Image.fromarray(pixels).save(
+                file := io.BytesIO(), "WEBP", quality=min(quality + bonus, 98)
+            )
+            files.append(file.getvalue())
+        return files
 
     return encode
 
@@ -123,7 +140,7 @@ def _fit(examples: list[Example], size: float) -> tuple[list[Example], int]:
 
     def room(quality: int) -> float:
         with ThreadPoolExecutor() as pool:
-            return size * share / sum(map(len, pool.map(_encoder(quality), sample)))
+            return size * share / sum(map(len, chain(*pool.map(_encoder(quality), sample))))
 
     quality = QUALITIES[max(bisect_left(QUALITIES, True, key=lambda q: room(q) < 1) - 1, 0)]
     count = min(int(room(quality) * len(examples)), len(examples))

@@ -9,6 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from weatherglass.errors import WeatherglassError, unknown_name
 
+LOSSES = {
+    "estimator": ("mse+bce", "mse", "l1", "smooth-l1", "bce"),
+    "scout": (),
+    "cleaner": ("log-mse", "l1", "charbonnier", "frequency", "spatial-frequency"),
+}
+
 
 class Recipe(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -19,40 +25,54 @@ class Recipe(BaseModel):
     data: str = "."  # a folder, or a file written by `weatherglass pack`
     scenes: list[str] = []  # folders of pictures with no rain, snow or fog
     photos: list[str] = []  # folders of pictures in any weather
+    pairs: list[str] = []  # folders that hold input/ and target/
     labels: str = ""
     teacher: str = ""
     teacher_cache: str = "teacher-labels.csv"
-    validation_share: float = Field(0.08, gt=0, lt=1)
+    validation_share: float = Field(default=0.08, gt=0, lt=1)
 
     start_from: str = ""  # "default", a model file or a run; empty for a new network
-    network: dict[str, Any] = {}  # of a new network
+    network: dict[str, Any] = {}
     pretrained: bool = True
+    frozen_share: float = Field(default=0, ge=0, le=1)  # of the backbone's layers
 
-    steps: int = Field(1000, gt=0)
-    minutes: float | None = Field(None, gt=0)
-    batch_size: int = Field(16, gt=1)
+    steps: int = Field(default=1000, gt=0)
+    epochs: float | None = Field(default=None, gt=0)  # in place of steps
+    minutes: float | None = Field(default=None, gt=0)
+    batch_size: int = Field(default=16, gt=1)
     mirror_echo: bool = False  # train on each batch twice, the second time mirrored
-    crop_side: int = Field(96, ge=16)
-    loss: Literal["log-mse", "spatial-frequency"] = "log-mse"
-    optimizer: Literal["adamw", "muon"] = "adamw"
-    learning_rate: float = Field(1e-3, gt=0)
-    backbone_rate: float = Field(0.3, ge=0)  # times the learning rate
-    weight_decay: float = Field(0.01, ge=0)
-    seed: int = Field(0, ge=0)
+    crop_side: int = Field(default=96, ge=16)
+    augment: Literal["camera", "mirror", "none", "randaugment"] = "camera"
+    loss: str = ""  # the task's first
+    kl_weight: float = Field(default=1e-5, ge=0)
+    optimizer: Literal["adamw", "adam", "muon"] = "adamw"
+    schedule: Literal["linear", "cosine", "constant"] = "linear"
+    learning_rate: float = Field(default=1e-3, gt=0)
+    backbone_rate: float = Field(default=0.3, ge=0)  # times the learning rate
+    weight_decay: float = Field(default=0.01, ge=0)
+    seed: int = Field(default=0, ge=0)
 
-    validate_every: int = Field(500, gt=0)
-    validation_samples: int = Field(512, gt=0)
-    workers: int = Field(0, ge=0)
+    validate_every: int = Field(default=500, gt=0)
+    validation_samples: int = Field(default=512, gt=0)
+    workers: int = Field(default=0, ge=0)
 
-    @field_validator("task", "loss", "optimizer", mode="before")
+    @field_validator("task", "augment", "loss", "optimizer", "schedule", mode="before")
     @classmethod
     def _in_any_case(cls, value: object) -> object:
         return value.strip().lower() if isinstance(value, str) else value
 
     @model_validator(mode="after")
-    def _has_pictures(self) -> "Recipe":
-        if not self.scenes and not self.photos:
-            raise ValueError("name at least one folder in `scenes` or `photos`")
+    def _suits_the_task(self) -> "Recipe":
+        if not (self.scenes or self.photos or self.pairs or self.labels):
+            raise ValueError("name some pictures, in `scenes`, `photos`, `pairs` or `labels`")
+        if self.loss and self.loss not in (known := LOSSES[self.task]):
+            raise ValueError(f"the {self.task}'s loss is {' or '.join(known) or 'fixed'}")
+        if self.pairs and self.task != "cleaner":
+            raise ValueError("only a cleaner learns from `pairs`")
+        if self.augment == "randaugment" and not self.pairs:
+            raise ValueError("randaugment is for `pairs`")
+        if self.frozen_share and self.task == "cleaner":
+            raise ValueError("a cleaner has no backbone to freeze")
         return self
 
     def differences(self, other: "Recipe") -> list[str]:

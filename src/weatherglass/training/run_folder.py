@@ -20,6 +20,7 @@ HISTORY = "history.json"
 class Standing:
     step: int = 0
     seconds: float = 0
+    finished: bool = False
     history: list[dict[str, float]] = field(default_factory=list)  # one entry a validation
 
     @property

@@ -17,6 +17,8 @@ from weatherglass.errors import ModelError, WeatherglassError, unknown_name
 from weatherglass.inference.model_file import METADATA_KEY, ModelInfo, locate
 from weatherglass.networks.cleaner import Cleaner, CleanerSettings
 from weatherglass.networks.meformer import MeFormer, MeFormerSettings
+from weatherglass.networks.presets import PRESETS
+from weatherglass.networks.rsformer import RSFormer, RSFormerSettings
 from weatherglass.networks.scout import Scout, ScoutSettings
 from weatherglass.training.recipe import describe
 
@@ -24,7 +26,7 @@ CHECKPOINT_FORMAT = 1
 BEST, LAST = "best.safetensors", "last.safetensors"
 PARTS = {"estimate": ("estimator",), "restore": ("scout", "cleaner")}  # of each kind of model
 
-Network = MeFormer | Scout | Cleaner
+Network = MeFormer | Scout | Cleaner | RSFormer
 
 
 def model_task(part: str) -> str:
@@ -32,7 +34,13 @@ def model_task(part: str) -> str:
 
 
 def build(part: str, settings: dict[str, Any], pretrained: bool = False) -> Network:
+    """A `preset` among the settings stands for several of them."""
+    if (preset := str(settings.get("preset", "")).lower()) and preset not in PRESETS[part]:
+        raise unknown_name("preset", preset, PRESETS[part])
+    settings = PRESETS[part].get(preset, {}) | {k: v for k, v in settings.items() if k != "preset"}
     try:
+        if part == "cleaner" and "architecture" in settings:
+            return RSFormer(_checked(RSFormerSettings, settings))
         if part == "cleaner":
             return Cleaner(_checked(CleanerSettings, settings))
         if part == "scout":
@@ -40,7 +48,7 @@ def build(part: str, settings: dict[str, Any], pretrained: bool = False) -> Netw
         return MeFormer(_checked(MeFormerSettings, settings), pretrained)
     except ValidationError as error:
         raise WeatherglassError(f"network: {describe(error)}") from error
-    except (RuntimeError, OSError) as error:
+    except (RuntimeError, OSError, TypeError) as error:
         raise WeatherglassError(f"cannot load the backbone: {error}") from error
 
 
@@ -71,6 +79,19 @@ class Weights:
     def network(self) -> Network:
         network = build(self.part, self.settings)
         network.load_state_dict(self.state)
+        return network
+
+    def grown(self, changes: dict[str, Any]) -> Network:
+        """With other settings, which may add layers but not drop or reshape trained ones."""
+        network = build(self.part, self.settings | changes)
+        fresh = network.state_dict()
+        for name, tensor in self.state.items():
+            if name not in fresh or fresh[name].shape != tensor.shape:
+                raise WeatherglassError(
+                    f"network: with these settings the trained {name} would not fit: "
+                    "leave them out, or leave out start_from"
+                )
+        network.load_state_dict(fresh | self.state)
         return network
 
     def to_bytes(self, **facts: Any) -> bytes:

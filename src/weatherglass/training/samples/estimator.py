@@ -1,5 +1,6 @@
 """Views with the chance and the strength of each condition."""
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
@@ -15,7 +16,7 @@ from weatherglass.training.corpus import UNLIKELY, Corpus, Example, Values, colu
 from weatherglass.training.samples import views
 from weatherglass.training.samples.views import Sample
 
-RENDERED_SHARE = 0.33
+RENDERED_SHARE = 0.5
 VEILED_SHARE = 0.3  # of the photos of rain and snow
 LEAST_SKY, MOST_SKY = 0.08, 0.7  # of a view: for a new sky to show, and for there to be a scene
 FAINTEST_SEEN = 0.15  # a weaker condition is neither present nor absent
@@ -39,7 +40,7 @@ USUAL_STRENGTH, HINT_WEIGHT = 0.6, 0.15
 def estimator_sample(corpus: Corpus, side: int, rng: Generator) -> Sample:
     kind = rng.random()
     if kind < BLANK_SHARE:
-        nothing = np.zeros(len(CONDITIONS), np.float32)
+        nothing = np.zeros(len(corpus.conditions), np.float32)
         return _sample(
             views.photograph(views.blank(side, rng), rng),
             nothing,
@@ -48,8 +49,9 @@ def estimator_sample(corpus: Corpus, side: int, rng: Generator) -> Sample:
             nothing + 1,
         )
     if kind < BLANK_SHARE + RENDERED_SHARE and (corpus.scenes or corpus.fair_photos):
-        return rendered_sample(pick(corpus.scenes, corpus.fair_photos, 0.15, rng), side, rng)
-    example = pick(corpus.scenes, corpus.photos, 0.14, rng)
+        return rendered_sample(pick(corpus.scenes, corpus.fair_photos, 0.22, rng), side, rng)
+    # Real rain is the hardest to learn, and only one photo in ten shows it.
+    example = pick(corpus.scenes, (kind > 0.94 and corpus.rainy_photos) or corpus.photos, 0.14, rng)
     chances, trust, strengths, exactness = _targets(example)
     view = views.whole_view(example.pixels, side, rng, 0.4)
     if not example.lacks("rain", "snow") and rng.random() < VEILED_SHARE:
@@ -60,26 +62,28 @@ def estimator_sample(corpus: Corpus, side: int, rng: Generator) -> Sample:
     return _sample(view, chances, trust, strengths, exactness)
 
 
-def plain_sample(example: Example, side: int) -> Sample:
-    """A real photo exactly as inference sees it."""
-    return _sample(resize(example.pixels, side, side), *_targets(example))
+def plain_sample(example: Example, side: int, mirrored: bool = False) -> Sample:
+    """A photo exactly as inference sees it."""
+    view = resize(example.pixels, side, side)
+    return _sample(cv2.flip(view, 1) if mirrored else view, *_targets(example))
 
 
 def rendered_sample(example: Example, side: int, rng: Generator) -> Sample:
     chances, trust, strengths, exactness = _targets(example)
-    # Mostly rendered larger and then shrunk, as a user's photo is.
-    view = views.whole_view(example.pixels, round(side * max(1, rng.uniform(0.85, 1.35))), rng, 0.7)
+    # Rendered larger and wider, then squeezed, as a user's photo is.
+    rows = round(side * rng.uniform(1, 1.25))
+    view = views.shaped_view(example.pixels, rows, round(rows * rng.uniform(1, 2.1)), rng)
     geometry = survey(view)
     if geometry.sky.mean() > MOST_SKY:
         return _sample(views.photograph(resize(view, side, side), rng), *_targets(example))
     has_sky = geometry.sky.mean() > LEAST_SKY and np.nansum(chances[columns(OWN_SKY)]) > 0.3
     # Four conditions are wintry and they go together, so they would crowd out the rest.
-    barred = [*(() if has_sky else SKIES), *(FAMILIES["wintry"] if rng.random() < 0.5 else ())]
+    barred = [*(() if has_sky else SKIES), *(FAMILIES["wintry"] if rng.random() < 0.35 else ())]
     weather = draw_blend(rng, [name for name in CONDITIONS if name not in barred])
-    if rng.random() < 0.6:  # as users call it, with strengths that need not sum to 1
-        scale = rng.uniform(0.25, 1) / max(weather.values())
+    if rng.random() < 0.35:  # as users call it, with strengths that need not sum to 1
+        scale = min(rng.uniform(0.3, 1.15), 1) / max(weather.values())
         weather = {name: min(weight * scale, 1) for name, weight in weather.items()}
-    wetness = rng.uniform(0.4, 1) if "rain" in weather and rng.random() < 0.6 else 0
+    wetness = rng.uniform(0.4, 1) if "rain" in weather and rng.random() < 0.5 else 0
     settings = Settings(exposure_s=log_uniform(rng, 1 / 120, 1 / 45), wetness=wetness)
     view = render(view, weather, int(rng.integers(2**32)), settings, geometry)
 
@@ -92,7 +96,8 @@ def rendered_sample(example: Example, side: int, rng: Generator) -> Sample:
         chances[index] = name in weather
         trust[index] = name not in unknown and not 0 < strengths[index] < FAINTEST_SEEN
         exactness[index] = name not in own_sky
-    view = views.regrade(resize(view, side, side), 0.35, rng)
+    trust[len(CONDITIONS) :] = exactness[len(CONDITIONS) :] = 0  # the renderer knows no others
+    view = views.regrade(resize(view, side, side), 0.2, rng)
     return _sample(views.photograph(view, rng), chances, trust, strengths, exactness)
 
 
@@ -100,8 +105,10 @@ def _targets(example: Example) -> tuple[Values, Values, Values, Values]:
     """Chances and their weights, then strengths and theirs."""
     chances = np.nan_to_num(example.chances)
     trust = np.where(example.labelled, 1, TEACHER_TRUST) * np.isfinite(example.chances)
-    exactness = trust * np.where(chances < 0.05, 1, HINT_WEIGHT)
-    return chances, trust.astype(np.float32), USUAL_STRENGTH * chances, exactness.astype(np.float32)
+    measured = np.isfinite(example.strengths)
+    strengths = np.where(measured, example.strengths, USUAL_STRENGTH * chances)
+    exactness = trust * np.where(measured | (chances < 0.05), 1, HINT_WEIGHT)
+    return chances, trust.astype(np.float32), strengths, exactness.astype(np.float32)
 
 
 def _sample(

@@ -28,7 +28,7 @@ def scout_sample(corpus: Corpus, side: int, rng: Generator) -> Sample:
     if kind < 0.03:
         seen = target = views.blank(side, rng)
         presence = [0.0, 0.0, 0.0]
-    elif kind < 0.3 and corpus.photos:
+    elif kind < 0.27 and corpus.photos:
         photo = pick(corpus.showery_photos, corpus.photos, 0.12, rng)
         seen = target = views.regrade(views.whole_view(photo.pixels, side, rng, 0.4), 0.6, rng)
         # The teacher is poor at seeing particles, so only its surest answers count.
@@ -36,7 +36,7 @@ def scout_sample(corpus: Corpus, side: int, rng: Generator) -> Sample:
         presence = [0 if c < 0.06 else 1 if c > SURE else math.nan for c in chances]
         presence.append(photo.chance_of("fog"))
         real_fog = presence[-1] > SURE
-    elif kind < 0.58:  # a crop at full size, where fog cannot be judged
+    elif kind < 0.5:  # a crop at full size, where fog cannot be judged
         example = pick(corpus.scenes, corpus.dry_photos, 0.6, rng)
         seen = target = views.regrade(views.close_view(example.pixels, side, rng), 1, rng)
         if rng.random() < 0.25:
@@ -59,7 +59,7 @@ def scout_sample(corpus: Corpus, side: int, rng: Generator) -> Sample:
             seen = air.veil(seen, spread(transmission), glow, linearity)
             fog = 1 if transmission.mean() < VISIBLE_FOG else math.nan
             transmission, airlight = transmission / kept, glow[side // 2, side // 2]
-        seen, presence = _particles(seen, 0.13, rng.uniform(0.35, 0.9), rng)
+        seen, presence = _particles(seen, 0.1, rng.uniform(0.35, 0.9), rng)
         paired = presence == [0, 0]
         presence.append(fog)
     return {
@@ -107,10 +107,10 @@ def _fog(scene: Pixels, linearity: float, rng: Generator) -> tuple[Pixels, Pixel
             * 2
             * (1.1 - depth)
         )
-    nearest = rng.uniform(0, 0.25) if rng.random() < 0.5 else rng.uniform(0.25, 0.9)
+    nearest = rng.uniform(0, 0.25) if rng.random() < 0.4 else rng.uniform(0.25, 0.9)
     depth = nearest + (1 - nearest) * depth.clip(0, 1) ** float(log_uniform(rng, 0.8, 2))
     thickness = log_uniform(rng, 0.22, 2.6) * (1.35 - nearest) * (1 - 0.3 * linearity)
-    if rng.random() < 0.35:  # thick fog on the ground, in which the sky is lost
+    if rng.random() < 0.3:  # thick fog on the ground, in which the sky is lost
         depth, thickness = distance_m, log_uniform(rng, 0.003, 0.035)
     transmission = np.exp(-float(thickness) * depth).clip(min=1e-4)
 

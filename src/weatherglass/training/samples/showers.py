@@ -30,6 +30,7 @@ class Shower:
     colour: tuple[float, float, float] = (1, 1, 1)
     occlusion: float = 1  # 1: particles hide what is behind; 0: they only add light
     patchiness: float = 0  # gusts: how much a layer's opacity varies over the picture
+    ceiling: float = 1  # the opacity at which overlapping particles stop adding up
 
     def scaled(self, factor: float) -> "Shower":
         return replace(self, layers=tuple(layer.scaled(factor) for layer in self.layers))
@@ -42,7 +43,7 @@ class Shower:
             if self.patchiness:
                 drawn *= np.clip(1 + self.patchiness * gusts, 0, 1.5)
             total += drawn * (1 - self.occlusion * np.minimum(total, 1))
-        return np.minimum(total, 1, out=total)
+        return np.minimum(total, self.ceiling, out=total)
 
     def over(self, scene: Pixels, opacity: Pixels) -> Pixels:
         result = spread(1 - self.occlusion * opacity)
@@ -57,20 +58,21 @@ class Shower:
 def any_rain(rng: Generator) -> Shower:
     wind = float(rng.uniform(-32, 32) if rng.random() < 0.6 else rng.normal(0, 10))
     style = rng.random()
-    if style < 0.08:
+    if style < 0.06:
         return _lit_by_the_sky(_rendered(raindrops(rng.uniform(0.2, 1)), rng), rng, darkest=0.85)
-    if style < 0.36:
-        return _light_added(_glinting(wind, rng), rng, 0.8)
-    if style < 0.6:
-        return _light_added(_downpour(wind, rng), rng, 0.9)
+    if style < 0.31:
+        return _light_added(_glinting(wind, rng), rng, 0.85)
+    if style < 0.54:
+        ceiling = rng.uniform(0.3, 0.7) if rng.random() < 0.8 else 1
+        return replace(_light_added(_downpour(wind, rng), rng, 0.95), ceiling=ceiling)
     if style < 0.7:
         return _lit_by_the_sky(_dashes(wind, rng), rng)
-    return _lit_by_the_sky(_spray(wind, rng), rng)
+    return _lit_by_the_sky(_spray(wind * rng.uniform(1, 1.5), rng), rng)
 
 
 def any_snow(rng: Generator) -> Shower:
     wind = float(rng.uniform(-80, 80) if rng.random() < 0.4 else rng.normal(0, 20))
-    speed = log_uniform(rng, 1.5, 5) if rng.random() < 0.35 else log_uniform(rng, 0.4, 1.5)
+    speed = log_uniform(rng, 1.5, 8) if rng.random() < 0.45 else log_uniform(rng, 0.4, 1.5)
     if rng.random() < 0.25:
         return _lit_by_the_sky(_rendered(snowflakes(rng.uniform(0.1, 1), 0), rng), rng, darkest=0.9)
     amount, sigma, layers = (
@@ -99,6 +101,21 @@ def any_snow(rng: Generator) -> Shower:
     return _lit_by_the_sky(layers, rng, darkest=0.78)
 
 
+def curtain(shower: Shower, rng: Generator) -> Shower:
+    """The same shower farther off: particles too many and faint to tell apart, seen as a grain."""
+    first = shower.layers[0]
+    grain = replace(
+        first,
+        coverage=log_uniform(rng, 0.6, 2.5),
+        length_px=first.length_px * rng.uniform(0.5, 1.4),
+        sigma_px=min(first.sigma_px, 0.9) * rng.uniform(0.9, 1.5),
+        brightness=log_uniform(rng, 0.05, 0.25),
+        faintness=rng.uniform(0.5, 1.5),
+        hardness=0,
+    )
+    return replace(shower, layers=(grain,), patchiness=0)
+
+
 def _rendered(kinds: list[Particles], rng: Generator) -> list[Layer]:
     """As `render` draws them, on a picture of any size."""
     exposure_s, size = log_uniform(rng, 1 / 160, 1 / 40), log_uniform(rng, 0.7, 1.8)
@@ -111,20 +128,20 @@ def _rendered(kinds: list[Particles], rng: Generator) -> list[Layer]:
 
 def _glinting(wind: float, rng: Generator) -> list[Layer]:
     """Parallel thin streaks, mostly faint, with bright glints."""
-    count = int(rng.integers(1, 4))
-    amount, length = log_uniform(rng, 0.06, 0.7), log_uniform(rng, 16, 60)
-    scatter, width = log_uniform(rng, 0.3, 5), max(1, rng.uniform(0.2, 1.7))
+    count = int(rng.integers(2, 4))
+    amount, length = log_uniform(rng, 0.13, 0.8), log_uniform(rng, 20, 60)
+    scatter, width = log_uniform(rng, 0.5, 4), max(1, rng.uniform(-1, 1.7))
     return [
         Layer(
             coverage=amount / count * rng.uniform(0.6, 1.4),
             length_px=length * rng.uniform(0.7, 1.5),
-            sigma_px=log_uniform(rng, 0.38, 1.25) * width,
-            brightness=rng.uniform(0.15, 0.62),
+            sigma_px=log_uniform(rng, 0.42, 1.15) * width,
+            brightness=rng.uniform(0.15, 0.45),
             angle_deg=wind,
             scatter_deg=scatter,
-            faintness=rng.uniform(0.6, 2),
+            faintness=rng.uniform(0.7, 1.8),
             taper=rng.uniform(0.4, 1),
-            ripple=rng.uniform(0.2, 1.1),
+            ripple=rng.uniform(0.15, 0.8),
         )
         for _ in range(count)
     ]
@@ -132,31 +149,31 @@ def _glinting(wind: float, rng: Generator) -> list[Layer]:
 
 def _downpour(wind: float, rng: Generator) -> list[Layer]:
     """Dense bright layers, often crossing, that saturate."""
-    count, crossing = int(rng.integers(1, 6)), rng.uniform(0, 25)
+    count, crossing = int(rng.integers(1, 5)), rng.uniform(0, 22)
     layers = []
     for _ in range(count):
         layer = Layer(
-            coverage=log_uniform(rng, 0.2, 1.3) / count**0.4,
-            length_px=log_uniform(rng, 22, 85),
-            sigma_px=log_uniform(rng, 0.4, 1.3),
-            brightness=rng.uniform(0.18, 0.6) / count**0.25,
+            coverage=log_uniform(rng, 0.35, 1.4) / count**0.4,
+            length_px=log_uniform(rng, 25, 85),
+            sigma_px=rng.uniform(0.5, 1.4),
+            brightness=rng.uniform(0.18, 0.55) / count**0.25,
             angle_deg=min(max(wind * 0.7 + rng.uniform(-crossing, crossing), -44), 44),
             scatter_deg=log_uniform(rng, 0.1, 3),
-            faintness=rng.uniform(0.1, 1.3),
+            faintness=rng.uniform(0, 1),
             taper=rng.uniform(0.1, 1),
-            ripple=rng.uniform(0, 0.6),
+            ripple=rng.uniform(0, 0.35),
         )
-        if rng.random() < 0.3:  # even lines, either snapped to pixels or smoothed
+        if rng.random() < 0.4:  # even lines, either snapped to pixels or smoothed
             layer = replace(
                 layer,
                 brightness=min(layer.brightness, 0.4),
                 coverage=min(layer.coverage, 0.7),
-                sigma_px=rng.uniform(0.35, 1.05),
+                sigma_px=rng.uniform(0.5, 1.25),
                 scatter_deg=0,
                 faintness=0,
                 taper=0,
                 ripple=0,
-                aliased=rng.random() < 0.65,
+                aliased=rng.random() < 0.5,
                 hardness=rng.uniform(0.05, 0.5),
             )
         layers.append(layer)
@@ -165,16 +182,17 @@ def _downpour(wind: float, rng: Generator) -> list[Layer]:
 
 def _dashes(wind: float, rng: Generator) -> list[Layer]:
     """A few crisp, even streaks, as in light rain through a sharp lens."""
-    amount, length = log_uniform(rng, 0.015, 0.16), log_uniform(rng, 10, 45)
+    amount, length = log_uniform(rng, 0.03, 0.17), log_uniform(rng, 10, 32)
+    lean = rng.uniform(0, 0.7)
     return [
         Layer(
-            coverage=amount / nearness,
+            coverage=amount / nearness**1.5,
             length_px=length * nearness,
             sigma_px=rng.uniform(0.35, 0.65) * nearness**0.7,
-            brightness=rng.uniform(0.2, 0.6),
-            angle_deg=wind / 2,
-            scatter_deg=log_uniform(rng, 0.3, 5),
-            faintness=rng.uniform(0, 1),
+            brightness=rng.uniform(0.22, 0.6),
+            angle_deg=wind * lean,
+            scatter_deg=log_uniform(rng, 0.3, 4),
+            faintness=rng.uniform(0.2, 1.2),
             taper=rng.uniform(0.05, 0.7),
         )
         for nearness in (1, rng.uniform(1.3, 2.6))
@@ -183,7 +201,7 @@ def _dashes(wind: float, rng: Generator) -> list[Layer]:
 
 def _spray(wind: float, rng: Generator) -> list[Layer]:
     """Rain as most cameras see it: a fine dense grain far off, and soft faint streaks nearby."""
-    length, sigma = log_uniform(rng, 3, 30), log_uniform(rng, 0.38, 0.8)
+    length, sigma = log_uniform(rng, 4, 45), log_uniform(rng, 0.38, 0.8)
     amount, layers = log_uniform(rng, 0.08, 1.1), []
     for _ in range(rng.integers(1, 5)):
         layers.append(

@@ -17,17 +17,25 @@ def whole_view(pixels: Pixels, side: int, rng: Generator, least_area: float = 0.
     """Most of the picture, squeezed into a square as at inference."""
     area, aspect = rng.uniform(least_area, 1.1), log_uniform(rng, 0.75, 1.33)
     height = pixels.shape[0] * math.sqrt(area * aspect)
-    return _window(pixels, height, pixels.shape[1] * math.sqrt(area / aspect), side, rng)
+    return _window(pixels, height, pixels.shape[1] * math.sqrt(area / aspect), (side, side), rng)
+
+
+def shaped_view(pixels: Pixels, rows: int, columns: int, rng: Generator) -> Pixels:
+    """As much of the picture as has about that shape."""
+    scale = rng.uniform(0.85, 1.2) * min(pixels.shape[0] / rows, pixels.shape[1] / columns)
+    return _window(pixels, scale * rows, scale * columns, (rows, columns), rng)
 
 
 def close_view(pixels: Pixels, side: int, rng: Generator) -> Pixels:
     """A square at or near the picture's own scale."""
     reach = side if rng.random() < 0.55 else side * log_uniform(rng, 0.6, 2.2)
     reach = min(reach, *pixels.shape[:2])
-    return _window(pixels, reach, reach, side, rng)
+    return _window(pixels, reach, reach, (side, side), rng)
 
 
-def _window(pixels: Pixels, height: float, width: float, side: int, rng: Generator) -> Pixels:
+def _window(
+    pixels: Pixels, height: float, width: float, size: tuple[int, int], rng: Generator
+) -> Pixels:
     rows, columns = (
         min(math.ceil(want), has) for want, has in zip((height, width), pixels.shape, strict=False)
     )
@@ -35,7 +43,7 @@ def _window(pixels: Pixels, height: float, width: float, side: int, rng: Generat
         rng.integers(has - want + 1)
         for want, has in zip((rows, columns), pixels.shape, strict=False)
     )
-    view = resize(pixels[top : top + rows, left : left + columns], side, side)
+    view = resize(pixels[top : top + rows, left : left + columns], *size)
     return to_float(cv2.flip(view, 1) if rng.random() < 0.5 else view)
 
 

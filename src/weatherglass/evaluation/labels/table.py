@@ -3,44 +3,35 @@
 import csv
 import io
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from weatherglass.conditions import CONDITIONS, FAMILIES
 from weatherglass.errors import WeatherglassError
+from weatherglass.evaluation.labels.columns import Labels, interpret
 
 PATH_COLUMNS = ("path", "file", "filename", "image")
 UNKNOWN_CELLS = ("", "na", "n/a", "#n/a", "nan", "null", "-", "?")
 WORDS = {"yes": "1", "true": "1", "no": "0", "false": "0"}
 
 
-@dataclass(frozen=True)
-class Labels:
-    paths: list[Path]
-    columns: dict[str, tuple[str, ...]]  # the conditions that each column speaks of
-    values: NDArray[np.float32]  # picture x column, in 0..1; NaN where unknown
-
-
-def read_labels(file: Path) -> Labels:
-    """Paths are taken from the table's folder. Columns that name no weather are passed over."""
+def read_text(file: Path) -> str:
     try:
-        text = file.read_text(encoding="utf-8-sig")
-        header, rows = _split(text, file)
+        return file.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise WeatherglassError(f"{file}: {error.strerror}") from error
-    except (UnicodeDecodeError, csv.Error) as error:
+    except UnicodeDecodeError as error:
         raise WeatherglassError(f"{file} cannot be read: save it as CSV in UTF-8") from error
 
-    # "rain" and "cloudy" name both a family and a condition: the other columns say which.
-    columns = {name: (name,) if name in CONDITIONS else FAMILIES.get(name, ()) for name in header}
-    if not set(header) & (set(CONDITIONS) - set(FAMILIES)) and set(header) & (
-        set(FAMILIES) - set(CONDITIONS)
-    ):
-        columns = {name: FAMILIES.get(name, ()) for name in header}
-    columns = {name: members for name, members in columns.items() if members}
+
+def read_table(file: Path, conditions: Sequence[str]) -> Labels:
+    """Paths are taken from the table's folder. Columns that name no weather are passed over."""
+    try:
+        header, rows = _split(read_text(file), file, conditions)
+    except csv.Error as error:
+        raise WeatherglassError(f"{file} cannot be read as CSV: {error}") from error
+    columns = interpret(header, conditions)
     path_column = next(name for name in PATH_COLUMNS if name in header)
     if twice := [name for name in (path_column, *columns) if header.count(name) > 1]:
         raise WeatherglassError(f"{file} has two columns named {twice[0]!r}")
@@ -54,7 +45,7 @@ def read_labels(file: Path) -> Labels:
         if not cells.get(path_column):
             raise WeatherglassError(f"{place}: the path is empty")
         path = file.parent / cells[path_column].replace("\\", "/")
-        values = [_number(cells.get(name, ""), f"{place}, {name}") for name in columns]
+        values = [number(cells.get(name, ""), f"{place}, {name}") for name in columns]
         if not np.array_equal(found.setdefault(path, values), values, equal_nan=True):
             raise WeatherglassError(f"{place}: {cells[path_column]} already has other labels")
     if not found:
@@ -62,23 +53,25 @@ def read_labels(file: Path) -> Labels:
     return Labels(list(found), columns, np.array(list(found.values()), np.float32))
 
 
-def _split(text: str, file: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
+def _split(
+    text: str, file: Path, conditions: Sequence[str]
+) -> tuple[list[str], list[tuple[int, list[str]]]]:
     """The header, whichever line it is on and whatever separates it, and the numbered rows."""
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
         for index, (_, row) in enumerate(rows):
             header = [cell.lower() for cell in row]
-            if set(header) & set(PATH_COLUMNS) and set(header) & {*CONDITIONS, *FAMILIES}:
+            if set(header) & set(PATH_COLUMNS) and interpret(header, conditions):
                 return header, [
                     (n, cells) for n, cells in rows[index + 1 :] if any(cells) and cells != row
                 ]
     raise WeatherglassError(
-        f"{file} needs a header with `path` and conditions, such as path,rain,foggy"
+        f"{file} needs a header with `path` and conditions, such as path,{','.join(conditions[:2])}"
     )
 
 
-def _number(cell: str, place: str) -> float:
+def number(cell: str, place: str) -> float:
     text = WORDS.get(cell.lower(), cell.lower())
     if text in UNKNOWN_CELLS:
         return math.nan
