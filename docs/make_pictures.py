@@ -8,11 +8,11 @@ from numpy.random import Generator
 from PIL import Image
 
 import weatherglass as wg
-from weatherglass.cli.demo import SCENE, WEATHER
 from weatherglass.media.pictures import read
 from weatherglass.media.pixels import Pixels, from_float, resize
 from weatherglass.media.sheets import side_by_side
 from weatherglass.rendering.fields import coloured, fractal_noise, mix, rows_of
+from weatherglass.rendering.sample import SCENE, WEATHER
 
 HEIGHT, WIDTH, HORIZON = 800, 1280, 440
 BLENDS = (

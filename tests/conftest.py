@@ -1,4 +1,6 @@
+import socket
 import sys
+import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,3 +57,32 @@ def run(monkeypatch, capsys):
         return Outcome(stop.value.code, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture(scope="session")
+def free_port():
+    def find():
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            return probe.getsockname()[1]
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def until():
+    def wait(is_so):
+        deadline = time.monotonic() + 40
+        while not is_so():
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.05)
+
+    return wait
+
+
+@pytest.fixture(scope="session")
+def wait_for_port(until):
+    def is_open(port):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    return lambda port: until(lambda: is_open(port))

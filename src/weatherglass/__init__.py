@@ -1,6 +1,6 @@
 """Estimate, remove and render the weather in pictures."""
 
-from weatherglass.api import estimate, render, restore
+from weatherglass.api import estimate, estimate_video, render, render_video, restore, restore_video
 from weatherglass.conditions import CONDITIONS
 from weatherglass.errors import ModelError, PictureError, WeatherglassError
 from weatherglass.inference.estimator import Condition, Estimator, Report
@@ -21,7 +21,10 @@ __all__ = [
     "Settings",
     "WeatherglassError",
     "estimate",
+    "estimate_video",
     "make_sample",
     "render",
+    "render_video",
     "restore",
+    "restore_video",
 ]

@@ -1,10 +1,13 @@
 """One call for each verb. The shipped models load on first use and stay loaded."""
 
+import os
 from functools import cache
+from pathlib import Path
 from typing import overload
 
 from PIL import Image
 
+from weatherglass.errors import needs_extra
 from weatherglass.inference.estimator import Estimator, Report
 from weatherglass.inference.restorer import AUTO, Remove, Restorer
 from weatherglass.media.pictures import ImageSource, Source, read
@@ -12,6 +15,8 @@ from weatherglass.media.pixels import Pixels
 from weatherglass.rendering.pictures import read_map, render_picture
 from weatherglass.rendering.settings import Settings
 from weatherglass.rendering.weather import DEFAULTS, Weather
+
+File = str | os.PathLike[str]
 
 _shipped_estimator = cache(Estimator.load)
 _shipped_restorer = cache(Restorer.load)
@@ -67,4 +72,33 @@ def render(
     `sky` one that is white on the sky. Without them, both are guessed.
     """
     maps = read_map(depth, "depth map"), read_map(sky, "sky mask")
-    return render_picture(read(image), weather, seed, settings, *maps).like(image)
+    return render_picture(read(image), weather, seed, settings, maps).like(image)
+
+
+def estimate_video(video: File, every: float = 1) -> list[tuple[float, Report]]:
+    """Seconds from the start and the weather then, for one frame in each `every` seconds."""
+    with needs_extra("video"):
+        from weatherglass.video import verbs
+    return verbs.estimate(Path(video), _shipped_estimator(), every)
+
+
+def restore_video(
+    video: File, output: File, remove: Remove = AUTO, strength: float = 1
+) -> list[str]:
+    """Write `output`, replacing any file of that name, and return what was removed."""
+    with needs_extra("video"):
+        from weatherglass.video import verbs
+    return verbs.restore(Path(video), Path(output), _shipped_restorer(), remove, strength).removed
+
+
+def render_video(
+    video: File,
+    output: File,
+    weather: Weather,
+    seed: int | None = None,
+    settings: Settings = DEFAULTS,
+) -> None:
+    """Write `output`, replacing any file of that name, with particles that fall over time."""
+    with needs_extra("video"):
+        from weatherglass.video import verbs
+    verbs.render(Path(video), Path(output), weather, seed, settings)

@@ -1,7 +1,9 @@
 """The errors that a user can cause. Each message names the cause in one line."""
 
 import difflib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
 
 
 class WeatherglassError(ValueError):
@@ -9,7 +11,11 @@ class WeatherglassError(ValueError):
 
 
 class PictureError(WeatherglassError):
-    """One picture cannot be read or written. The rest of a batch can go on."""
+    """One picture or clip cannot be read or written. The rest of a batch can go on."""
+
+
+class TooLargeError(PictureError):
+    """A picture is past the stated limit of size."""
 
 
 class ModelError(WeatherglassError):
@@ -21,6 +27,25 @@ def unknown_name(kind: str, name: str, known: Collection[str]) -> WeatherglassEr
     nearest = difflib.get_close_matches(name, known, n=1)
     hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
     return WeatherglassError(f"unknown {kind} {name!r}: {hint}")
+
+
+@contextmanager
+def needs_extra(extra: str, kind: type[WeatherglassError] = WeatherglassError) -> Iterator[None]:
+    """Around an import. A `PictureError` fails only the file that needed it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise kind(
+            f'{error.name} is not installed: run pip install "weatherglass[{extra}]"'
+        ) from error
+
+
+def describe(faults: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's validation errors, in one line."""
+    return "; ".join(
+        ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]]))
+        for fault in faults
+    )
 
 
 def check_strength(name: str, value: float) -> None:

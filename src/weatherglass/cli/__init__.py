@@ -6,7 +6,7 @@ import sys
 import typer
 from PIL import Image
 
-from weatherglass.cli import dataset, demo, estimate, evaluate, pictures, training
+from weatherglass.cli import dataset, demo, estimate, evaluate, pictures, services, training
 from weatherglass.cli.common import INPUT_FAILED, WRONG_CALL, complain
 from weatherglass.errors import WeatherglassError
 from weatherglass.media.opening import MOST_PIXELS
@@ -22,6 +22,8 @@ for command in (
     estimate.estimate,
     pictures.restore,
     pictures.render,
+    services.watch,
+    services.serve,
     dataset.dataset,
     training.train,
     training.fit,

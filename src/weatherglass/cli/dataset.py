@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from weatherglass.cli.common import Failures, each, progress_bar, tell
+from weatherglass.cli.batch import each
+from weatherglass.cli.common import Failures, progress_bar, tell
 from weatherglass.errors import PictureError, WeatherglassError, unknown_name
 from weatherglass.media.files import pictures_in
 from weatherglass.media.pictures import read

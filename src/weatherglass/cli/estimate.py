@@ -1,15 +1,14 @@
 """`estimate`."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import astuple, fields
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
+from weatherglass.cli.batch import each, report_progress
 from weatherglass.cli.common import (
     DeviceOption,
     Failures,
@@ -17,15 +16,14 @@ from weatherglass.cli.common import (
     ModelOption,
     Paths,
     Threads,
-    each,
-    needs_extra,
     printable,
     tell,
 )
-from weatherglass.errors import PictureError, WeatherglassError
+from weatherglass.errors import PictureError, WeatherglassError, needs_extra
 from weatherglass.inference.estimator import Condition, Estimator, Report
 from weatherglass.inference.model_file import DEFAULT
 from weatherglass.media.files import find_inputs, spare, write_whole
+from weatherglass.media.suffixes import is_video
 from weatherglass.media.tables import csv_line
 
 BAR_WIDTH = 20
@@ -38,6 +36,7 @@ def estimate(
     as_json: Json = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, one row a picture.")] = False,
     plot: Annotated[Path | None, typer.Option(help="Also draw a chart to this file.")] = None,
+    every: Annotated[float, typer.Option(min=0, help="Seconds between a video's estimates.")] = 1,
     model: ModelOption = DEFAULT,
     device: DeviceOption = "auto",
     threads: Threads = None,
@@ -54,20 +53,38 @@ def estimate(
         spare(plot, inputs)
 
     estimator = Estimator.load(model, device, threads)
-    if as_csv:
-        print(csv_line(csv_header(estimator.labels)))
-    failures, plotted = Failures(as_json), {}
-    for path, report in each(estimator.estimate, inputs, "Estimating"):
-        if isinstance(report, PictureError):
-            failures.add(path, report)
-        elif plot:
-            plotted[path] = report
+    timed = any(map(is_video, inputs))
+
+    def work(path: Path) -> Sequence[tuple[float | None, Report]]:
+        if not is_video(path):
+            return [(None, estimator(path))]
+        with needs_extra("video", PictureError):
+            from weatherglass.video import verbs
+        return verbs.estimate(path, estimator, every, report_progress)
+
+    def show(path: Path, time: float | None, report: Report | PictureError) -> None:
         if as_csv:
-            print(csv_line(csv_row(path, report, estimator.labels)))
+            print(csv_line(csv_row(path, report, estimator.labels) + [time] * timed))
         elif isinstance(report, Report) and as_json:
-            print(json.dumps({"path": str(path), **report.to_dict()}), flush=True)
+            when = {} if time is None else {"time": time}
+            print(json.dumps({"path": str(path), **when, **report.to_dict()}), flush=True)
+        elif isinstance(report, Report) and time is not None:
+            print(printable(f"{path} at {time:.1f} s: {_summary(report)}"))
         elif isinstance(report, Report):
             print_table(str(path), report, brief=len(inputs) > 1)
+
+    if as_csv:
+        print(csv_line(csv_header(estimator.labels) + ["time"] * timed))
+    failures, plotted = Failures(as_json), []
+    for path, timeline in each(work, inputs, "Estimating", slow=timed):
+        if isinstance(timeline, PictureError):
+            failures.add(path, timeline)
+            show(path, None, timeline)
+            continue
+        for time, report in timeline:
+            show(path, time, report)
+            if plot:
+                plotted.append((path, time, report))
     if len(inputs) > 1:
         tell(f"{len(inputs) - failures.count} estimated, {failures.count} failed")
     if plot and plotted:
@@ -87,7 +104,15 @@ def csv_row(path: Path, report: Report | PictureError, labels: list[str]) -> lis
     return [str(path), " ".join(report.present), "", *figures]
 
 
+def _summary(report: Report) -> str:
+    return ", ".join(report.present) or "no weather seen"
+
+
 def print_table(title: str, report: Report, brief: bool) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     console = Console(highlight=False)
     full, empty = "#." if console.options.ascii_only else "█·"
     table = Table("condition", "probability", "strength", box=None)
@@ -100,8 +125,7 @@ def print_table(title: str, report: Report, brief: bool) -> None:
                 f"{condition.strength:.2f} +/- {condition.uncertainty:.2f}",
                 style="cyan" if name in report.present else "dim",
             )
-    summary = ", ".join(report.present) or "no weather seen"
-    console.print(Text(f"{printable(title)}: {summary}", "bold"), soft_wrap=True)
+    console.print(Text(f"{printable(title)}: {_summary(report)}", "bold"), soft_wrap=True)
     if table.row_count:
         console.print(table)
     console.print()

@@ -9,22 +9,18 @@ from statistics import fmean
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
+from weatherglass.cli.batch import each
 from weatherglass.cli.common import (
     DeviceOption,
     Failures,
     ModelOption,
     RemoveOption,
     Threads,
-    each,
-    needs_extra,
     printable,
 )
 from weatherglass.cli.estimate import csv_header, csv_row
-from weatherglass.errors import PictureError
+from weatherglass.errors import PictureError, needs_extra
 from weatherglass.evaluation.labels import read_labels
 from weatherglass.evaluation.pairs import find_pairs
 from weatherglass.inference.estimator import Estimator, Inspection
@@ -165,6 +161,10 @@ def _print(figures: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         print(json.dumps(_rounded(figures)))
         return
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     for name, value in _rounded(figures).items():
         if not isinstance(value, Mapping):
             print(f"{name:26}{'-' if value is None else value}")

@@ -1,14 +1,17 @@
-"""`restore` and `render`: pictures in, pictures out."""
+"""`restore` and `render`: pictures and clips in, the same out."""
 
 import json
 import zlib
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated, Any
 
 import typer
 
+from weatherglass.cli.batch import each, report_progress
 from weatherglass.cli.common import (
     DeviceOption,
     Failures,
@@ -18,27 +21,32 @@ from weatherglass.cli.common import (
     Paths,
     RemoveOption,
     Threads,
-    each,
     printable,
     tell,
 )
-from weatherglass.errors import PictureError, WeatherglassError, check_strength, unknown_name
+from weatherglass.errors import (
+    PictureError,
+    check_strength,
+    needs_extra,
+)
 from weatherglass.inference.model_file import DEFAULT
 from weatherglass.inference.restorer import AUTO, Restorer, parse_remove
-from weatherglass.media.encoding import SUFFIXES, encode, without_private_metadata
+from weatherglass.media.encoding import encode_edit
 from weatherglass.media.files import Job, plan_outputs, sweep_drafts, write_whole
 from weatherglass.media.pictures import Picture, read
-from weatherglass.media.sheets import side_by_side
+from weatherglass.media.sheets import before_and_after
+from weatherglass.media.suffixes import SUFFIXES, is_video
+from weatherglass.rendering.parsing import parse_settings, parse_weather
 from weatherglass.rendering.pictures import read_map, render_picture
-from weatherglass.rendering.settings import LIMITS, Settings
-from weatherglass.rendering.weather import check_weather
+from weatherglass.rendering.settings import LIMITS
 
 Out = Annotated[Path, typer.Option("--out", "-o", help="A folder or, for one input, a file.")]
-Format = Annotated[str | None, typer.Option(help="png, jpg, webp... Default: each input's own.")]
+Format = Annotated[str | None, typer.Option(help="png, jpg, mp4... Default: each input's own.")]
 Strip = Annotated[bool, typer.Option("--strip-metadata", help="Drop date, place and device.")]
 
 Facts = dict[str, Any]
 Edit = Callable[[Job, Picture], tuple[Picture, Facts]]
+EditClip = Callable[[Job], Facts]
 
 
 def restore(
@@ -63,13 +71,14 @@ def restore(
 
     def edit(job: Job, picture: Picture) -> tuple[Picture, Facts]:
         result = restorer.restore_picture(picture, remove, strength)
-        if not compare:
-            return result.picture, {"removed": result.removed}
-        sheet = side_by_side({"before": picture.rgb, "after": result.picture.rgb})
-        metadata = {} if picture.grey else picture.metadata
-        return Picture(sheet, format=picture.format, metadata=metadata), {"removed": result.removed}
+        shown = before_and_after(picture, result.picture) if compare else result.picture
+        return shown, {"removed": result.removed}
 
-    _edit_all(edit, jobs, "Restoring", overwrite, strip_metadata, as_json)
+    def edit_clip(job: Job) -> Facts:
+        options = (remove, strength, compare, strip_metadata, report_progress)
+        return asdict(_video().restore(job.source, job.output, restorer, *options))
+
+    _edit_all(edit, edit_clip, jobs, "Restoring", overwrite, strip_metadata, as_json)
 
 
 def render(
@@ -89,66 +98,67 @@ def render(
     as_json: Json = False,
 ) -> None:
     """Add any of the 14 conditions, alone or together."""
-    strengths = parse_amounts(weather, "--weather rain=0.6,foggy=0.4")
-    check_weather(strengths)
-    amounts = parse_amounts(",".join(changes), "--set wind_m_s=2") if changes else {}
-    for name in amounts.keys() - LIMITS.keys():
-        raise unknown_name("setting", name, LIMITS)
-    settings = Settings(**amounts)
+    strengths, settings = parse_weather(weather), parse_settings(",".join(changes or ()))
     maps = read_map(depth, "depth map"), read_map(sky, "sky mask")
     jobs = plan_outputs(paths, out, format, filter(None, (depth, sky)))
 
+    def seed_of(job: Job) -> int | None:
+        if seed is None or paths == [job.source]:
+            return seed
+        place = job.output.relative_to(out).with_suffix("").as_posix()  # each gets its own drops
+        return zlib.crc32(f"{seed}/{place}".encode(errors="surrogatepass"))
+
     def edit(job: Job, picture: Picture) -> tuple[Picture, Facts]:
-        own_seed = seed
-        if seed is not None and paths != [job.source]:  # each of many pictures gets its own drops
-            place = job.output.relative_to(out).with_suffix("").as_posix()
-            own_seed = zlib.crc32(f"{seed}/{place}".encode(errors="surrogatepass"))
-        return render_picture(picture, strengths, own_seed, settings, *maps), {"seed": own_seed}
+        result = render_picture(picture, strengths, seed_of(job), settings, maps)
+        return result, {"seed": seed_of(job)}
 
-    _edit_all(edit, jobs, "Rendering", overwrite, strip_metadata, as_json)
+    def edit_clip(job: Job) -> Facts:
+        options = (strengths, seed_of(job), settings, maps, strip_metadata, report_progress)
+        dropped = _video().render(job.source, job.output, *options).dropped
+        return {"seed": seed_of(job), "dropped": dropped}
+
+    _edit_all(edit, edit_clip, jobs, "Rendering", overwrite, strip_metadata, as_json)
 
 
-def parse_amounts(text: str, example: str) -> dict[str, float]:
-    """`a=0.5,b=1/60` as a dictionary."""
-    amounts = {}
-    for item in text.lower().split(","):
-        name, _, amount = (part.strip() for part in item.partition("="))
-        if name in amounts:
-            raise WeatherglassError(f"{name} is named twice")
-        try:
-            above, slash, below = amount.partition("/")
-            amounts[name] = float(above) / (float(below) if slash else 1)
-        except (ValueError, ZeroDivisionError):
-            raise WeatherglassError(f"expected the form {example}, not {item!r}") from None
-    return amounts
+def _video() -> ModuleType:
+    with needs_extra("video", PictureError):
+        from weatherglass.video import verbs
+    return verbs
 
 
 def _edit_all(
-    edit: Edit, jobs: list[Job], activity: str, overwrite: bool, strip: bool, as_json: bool
+    edit: Edit,
+    edit_clip: EditClip,
+    jobs: list[Job],
+    activity: str,
+    overwrite: bool,
+    strip: bool,
+    as_json: bool,
 ) -> None:
     def work(job: Job) -> Facts | None:
         if job.refusal:
             raise PictureError(job.refusal)
         if job.output.is_file() and job.source.is_file() and not overwrite:
             return None
+        if is_video(job.source):
+            return edit_clip(job)
         original = read(job.source)
         picture, facts = edit(job, original)
         # A name that is kept keeps its format, even where its extension is the wrong one.
         format = SUFFIXES[job.output.suffix.lower()] if job.convert else str(original.format)
-        if picture.rgb is original.rgb and format == original.format and not strip:
-            data = job.source.read_bytes()
-        else:
-            data = encode(without_private_metadata(picture) if strip else picture, format)
+        data = encode_edit(original, picture, format, strip) or job.source.read_bytes()
         write_whole(job.output, data)
         return facts
 
     sweep_drafts(job.output for job in jobs)
     failures, tally = Failures(as_json), Counter[str]()
-    for job, facts in each(work, jobs, activity):
+    for job, facts in each(work, jobs, activity, slow=any(is_video(job.source) for job in jobs)):
         if isinstance(facts, PictureError):
             failures.add(job.source, facts)
             continue
         tally["skipped" if facts is None else "written"] += 1
+        if facts and facts.get("dropped"):
+            tell(f"{job.output} does not have its source's {', '.join(facts['dropped'])}")
         if facts is None:
             tell(f"skipped {job.source}: {job.output} exists (--overwrite replaces it)")
         elif as_json:

@@ -13,11 +13,10 @@ from weatherglass.cli.common import (
     ModelOption,
     Overwrite,
     Threads,
-    needs_extra,
     progress_bar,
     tell,
 )
-from weatherglass.errors import WeatherglassError
+from weatherglass.errors import WeatherglassError, needs_extra
 from weatherglass.inference.model_file import DEFAULT, locate
 from weatherglass.media.files import spare
 

@@ -1,9 +1,10 @@
 """Estimates as a chart."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from weatherglass.inference.estimator import Report
@@ -11,12 +12,12 @@ from weatherglass.media.pictures import Picture, read
 from weatherglass.media.pixels import shrink_to
 
 
-def plot_reports(reports: Mapping[Path, Report], format: str) -> bytes:
-    """One picture beside its conditions, or each condition's probability along many."""
+def plot_reports(reports: Sequence[tuple[Path, float | None, Report]], format: str) -> bytes:
+    """One picture beside its conditions, or each condition's probability along many or a clip."""
     figure = Figure(figsize=(11, 4.5), layout="constrained")
-    path, first = next(iter(reports.items()))
+    path, start, first = reports[0]
     names = list(first.conditions)
-    if len(reports) == 1:
+    if len(reports) == 1 and start is None:
         photo, chance, amount = figure.subplots(1, 3, width_ratios=(2, 1, 1))
         photo.imshow(Picture(shrink_to(read(path).rgb, 1000)).to_image())
         photo.set_axis_off()
@@ -28,12 +29,15 @@ def plot_reports(reports: Mapping[Path, Report], format: str) -> bytes:
         amount.set(title="strength", xlim=(0, 1), ylim=(len(names), -1), yticks=[])
     else:
         axes = figure.subplots()
-        grid = [
-            [report.conditions[name].probability for report in reports.values()] for name in names
-        ]
-        extent = (0.5, len(reports) + 0.5, len(names) - 0.5, -0.5)
-        cells = axes.imshow(grid, "Blues", aspect="auto", vmin=0, vmax=1, extent=extent)
-        axes.set(xlabel="picture, in input order", yticks=range(len(names)), yticklabels=names)
+        grid = [[report.conditions[name].probability for *_, report in reports] for name in names]
+        times = [time for source, time, _ in reports if source == path and time is not None]
+        edges, label = np.arange(len(reports) + 1) + 0.5, "picture or frame, in input order"
+        if len(times) == len(reports):
+            last = np.median(np.diff(times)) if times[1:] else 1
+            edges, label = np.array([*times, times[-1] + last]), "seconds"
+        rows = np.arange(len(names) + 1) - 0.5
+        cells = axes.pcolormesh(edges, rows, grid, cmap="Blues", vmin=0, vmax=1, rasterized=True)
+        axes.set(xlabel=label, yticks=range(len(names)), yticklabels=names, ylim=rows[[-1, 0]])
         axes.locator_params("x", integer=True)
         figure.colorbar(cells, label="probability")
     return figure_bytes(figure, format)

@@ -78,7 +78,7 @@ class Model:
         # Idle threads would otherwise spin on the cores that decode the next picture.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
-            self._session = onnxruntime.InferenceSession(path.read_bytes(), options, providers)
+            self._session = onnxruntime.InferenceSession(path, options, providers)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise ModelError(f"{name} is damaged, or is no ONNX model") from error
         if device == "cuda" and providers[0] not in self._session.get_providers():

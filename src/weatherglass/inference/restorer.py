@@ -11,7 +11,6 @@ from functools import cache, partial
 from itertools import compress
 from typing import Self, overload
 
-import cv2
 import numpy as np
 from PIL import Image
 
@@ -24,6 +23,7 @@ from weatherglass.media.bands import in_bands
 from weatherglass.media.pictures import ImageSource, Picture, Source, read
 from weatherglass.media.pixels import (
     Pixels,
+    blend,
     from_planes,
     is_neutral,
     luminance,
@@ -37,8 +37,8 @@ from weatherglass.rendering.air import unveil
 AUTO = "auto"
 PARTICLES = ("rain", "snow")
 PARTICLES_FROM, SNOW_IN_DOUBT = 0.5, 0.1  # probabilities
-# Fog is judged by the scout's log-odds plus the estimator's, and needs more than even odds: a pale
-# scene is easily taken for it, and clearing changes every pixel.
+# Fog is judged by the scout's log-odds and, within MOST_HINT of the line, the estimator's too. It
+# needs more than even odds: a pale scene is easily taken for it, and clearing changes every pixel.
 FOG_FROM, MOST_HINT = 1.0, 2.5
 LEAST_CONTRAST = 0.012  # a blank wall and total fog look the same, and neither can be cleared
 SMALLEST_JUDGED_PX = 48  # a smaller picture holds too little to say what is weather
@@ -49,12 +49,26 @@ LEAST_VIEW_PX = 32
 MIRRORS = ((), (3,), (2,), (2, 3))  # of a batch's axes
 
 Remove = str | Iterable[str]
+Showers = set[tuple[int, str]]  # how many steps of scale down, and the kind of particle there
 
 
 @dataclass(frozen=True)
 class Restoration:
     picture: Picture
     removed: list[str]
+
+
+@dataclass(frozen=True)
+class Fog:
+    """Small maps, and the linearity of `rendering.air`."""
+
+    transmission: Pixels
+    airlight: Pixels
+    linearity: float
+
+    def undo(self, rgb: Pixels) -> Pixels:
+        clear = partial(unveil, linearity=self.linearity)
+        return in_bands(clear, rgb, spread(self.transmission), self.airlight)
 
 
 def parse_remove(remove: Remove) -> list[str] | None:
@@ -68,10 +82,6 @@ def parse_remove(remove: Remove) -> list[str] | None:
         if name not in REMOVABLE:
             raise unknown_name("weather to remove", name, REMOVABLE)
     return given
-
-
-def _log_odds(chance: float) -> float:
-    return math.log((chance + 1e-6) / (1 + 1e-6 - chance))
 
 
 class Restorer:
@@ -119,56 +129,64 @@ class Restorer:
         """What `remove` names is removed without asking whether it is there."""
         ordered = parse_remove(remove)
         check_strength("strength", strength)
-        rgb = picture.rgb
-        if not strength or (ordered is None and min(rgb.shape[:2]) < SMALLEST_JUDGED_PX):
+        if not strength:
             return Restoration(picture, [])
+        rgb, showers = self.remove_particles(picture.rgb, ordered)
+        removed = {kind for _, kind in showers}
+        if (ordered is None or "fog" in ordered) and (fog := self.find_fog(rgb, bool(ordered))):
+            rgb = fog.undo(rgb)
+            removed.add("fog")
+        result = picture.with_rgb(self.finish(picture.rgb, rgb, strength))
+        return Restoration(result, [name for name in REMOVABLE if name in removed])
 
-        removed: set[str] = set()
+    def remove_particles(
+        self, rgb: Pixels, ordered: list[str] | None = None, known: Showers | None = None
+    ) -> tuple[Pixels, Showers]:
+        """Those `known` at each scale, or else those `ordered` at all, or else those found."""
+        showers: Showers = set()
         coarsest = math.ceil(math.log(max(max(rgb.shape[:2]) / LONGEST_SCALE_PX, 1), SCALE_STEP))
         for level in range(coarsest, -1, -1):
             height, width = (math.ceil(side / SCALE_STEP**level) for side in rgb.shape[:2])
             small = resize(rgb, height, width) if level else rgb
-            kinds = self._particles_in(small) if ordered is None else set(ordered) & set(PARTICLES)
+            if known is not None:
+                kinds = {kind for at, kind in known if at == level}
+            else:
+                kinds = self._particles_in(small) if ordered is None else {*ordered} & {*PARTICLES}
             if kinds:
                 cleaned = self._clean(small, kinds)
                 rgb = (
                     in_bands(np.add, rgb, to_float(cleaned) - to_float(small)) if level else cleaned
                 )
-                removed |= kinds
+                showers |= {(level, kind) for kind in kinds}
+        return rgb, showers
 
-        if ordered is None or "fog" in ordered:
-            cleared = self._defog(rgb, only_if_found=ordered is None)
-            if cleared is not None:
-                rgb = cleared
-                removed.add("fog")
-
-        if removed and is_neutral(picture.rgb):  # a black and white photo, even if stored as RGB
-            rgb = spread(luminance(rgb))
-        if removed and strength < 1:
-            rgb = cv2.addWeighted(rgb, strength, picture.rgb, 1 - strength, 0)
-        return Restoration(picture.with_rgb(rgb), [name for name in REMOVABLE if name in removed])
-
-    def _defog(self, rgb: Pixels, only_if_found: bool) -> Pixels | None:
+    def find_fog(self, rgb: Pixels, insist: bool = False) -> Fog | None:
         thumbnail = to_batch([view := self._thumbnail(rgb)])
+        featureless = thumbnail.std(axis=(2, 3)).max() < LEAST_CONTRAST
+        if not insist and (featureless or min(rgb.shape[:2]) < SMALLEST_JUDGED_PX):
+            return None
         outputs = ["presence", "transmission", "airlight", "linearity"]
         presence, transmission, airlight, linearity = self._run(outputs, views=thumbnail)
-        featureless = thumbnail.std(axis=(2, 3)).max() < LEAST_CONTRAST
-        if only_if_found and (featureless or not self._is_foggy(view, presence[0, -1])):
-            return None
-        undo = partial(unveil, linearity=linearity.item())
-        return in_bands(undo, rgb, spread(transmission[0, 0]), from_planes(airlight[0]))
-
-    def _is_foggy(self, view: Pixels, chance: float) -> bool:
-        odds = _log_odds(chance) - FOG_FROM
+        odds = math.inf if insist else _log_odds(presence[0, -1]) - FOG_FROM
         if abs(odds) < MOST_HINT:
             odds += _log_odds(self._hint(view, "fog"))
-        return odds >= 0
+        fog = Fog(transmission[0, 0], from_planes(airlight[0]), linearity.item())
+        return fog if odds >= 0 else None
+
+    @staticmethod
+    def finish(original: Pixels, result: Pixels, strength: float) -> Pixels:
+        """A black and white photo stays so, even where it is stored as RGB."""
+        if result is not original and is_neutral(original):
+            result = spread(luminance(result))
+        return blend(original, result, strength)
 
     def _hint(self, view: Pixels, family: str) -> float:
         conditions = self._estimator()(view).conditions
         return max(conditions[name].probability for name in FAMILIES[family])
 
     def _particles_in(self, rgb: Pixels) -> set[str]:
+        if min(rgb.shape[:2]) < SMALLEST_JUDGED_PX:
+            return set()
         views = self._views(rgb)
         chances = self._run(["presence"], views=to_batch(views))[0][:, : len(PARTICLES)]
         # Driven snow looks like rain: first decide that something falls, and then what.
@@ -207,3 +225,7 @@ class Restorer:
 
     def _run(self, outputs: list[str], **inputs: Pixels) -> list[Pixels]:
         return self._model.run(outputs, **(self._idle | inputs))
+
+
+def _log_odds(chance: float) -> float:
+    return math.log((chance + 1e-6) / (1 + 1e-6 - chance))

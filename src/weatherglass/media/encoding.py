@@ -9,20 +9,13 @@ import cv2
 import numpy as np
 from PIL import Image, JpegImagePlugin
 
-from weatherglass.errors import PictureError, unknown_name
+from weatherglass.errors import PictureError
 from weatherglass.media import deep
 from weatherglass.media.metadata import FOR_THE_LOOK, save_options
-from weatherglass.media.opening import FORMATS, heif_library
+from weatherglass.media.opening import heif_library
 from weatherglass.media.pictures import Picture
 from weatherglass.media.pixels import full_scale, to_type
 
-SUFFIXES = {
-    **dict.fromkeys((".jpg", ".jpe", ".jfif", ".mpo"), "JPEG"),
-    **dict.fromkeys((".heic", ".hif"), "HEIF"),
-    **dict.fromkeys((".pgm", ".pnm"), "PPM"),
-    ".tif": "TIFF",
-    **{f".{name.lower()}": name for name in FORMATS},
-}
 QUALITY: dict[str, dict[str, Any]] = {
     "JPEG": {"quality": 95, "subsampling": 0},
     "WEBP": {"quality": 95, "exact": True},
@@ -35,18 +28,17 @@ LEAST_JPEG_QUALITY = 90  # a coarse file's own tables would spoil the new pixels
 HOLDS_ALPHA = ("PNG", "WEBP", "AVIF", "HEIF", "TIFF", "GIF")
 
 
-def format_of(suffix: str) -> str:
-    """Pillow's name for the format of `.jpg`, `JPG` and so on."""
-    name = suffix.lower().lstrip(".")
-    if f".{name}" not in SUFFIXES:
-        raise unknown_name("format", name, sorted(known[1:] for known in SUFFIXES))
-    return SUFFIXES[f".{name}"]
-
-
 def without_private_metadata(picture: Picture) -> Picture:
     """Date, place, device and notes go. What the picture needs to look right stays."""
     kept = {key: value for key, value in picture.metadata.items() if key in FOR_THE_LOOK}
     return replace(picture, metadata=kept)
+
+
+def encode_edit(original: Picture, result: Picture, format: str, strip: bool) -> bytes | None:
+    """None where nothing has changed, and the original's own bytes are the answer."""
+    if result.rgb is original.rgb and format == original.format and not strip:
+        return None
+    return encode(without_private_metadata(result) if strip else result, format)
 
 
 def encode(picture: Picture, format: str) -> bytes:

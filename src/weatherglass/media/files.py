@@ -4,12 +4,14 @@ import os
 import secrets
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
-from weatherglass.errors import WeatherglassError
-from weatherglass.media.encoding import SUFFIXES, format_of
+from weatherglass.errors import PictureError, WeatherglassError
+from weatherglass.media.suffixes import MEDIA, SUFFIXES, VIDEO_SUFFIXES, format_of, is_video
 
 DRAFT_SUFFIX = ".weatherglass-part"
 IS_AN_INPUT = "is an input, and inputs are never overwritten"
@@ -23,7 +25,9 @@ class Job:
     refusal: str | None = None  # why the output must not be written
 
 
-def pictures_in(folder: Path, passing_over: Path | None = None) -> Iterator[Path]:
+def pictures_in(
+    folder: Path, passing_over: Path | None = None, suffixes: Container[str] = SUFFIXES
+) -> Iterator[Path]:
     """Picture files at any depth, in name order. Hidden files and folders are left out.
 
     Last come the folders that cannot be listed, so that they fail by name and are not missed.
@@ -38,7 +42,7 @@ def pictures_in(folder: Path, passing_over: Path | None = None) -> Iterator[Path
         seen.add(here.resolve())
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(files):
-            if not name.startswith(".") and Path(name).suffix.lower() in SUFFIXES:
+            if not name.startswith(".") and Path(name).suffix.lower() in suffixes:
                 yield here / name
     yield from (Path(error.filename) for error in closed if isinstance(error, PermissionError))
 
@@ -52,7 +56,7 @@ def find_inputs(paths: Sequence[Path], passing_over: Path | None = None) -> dict
     for path in paths:
         if path.is_dir():
             top = Path(path.resolve().name if len(paths) > 1 else "")
-            for file in pictures_in(path, passing_over):
+            for file in pictures_in(path, passing_over, MEDIA):
                 found.setdefault(file, top / file.relative_to(path))
         else:
             found.setdefault(path, Path(path.name))
@@ -65,12 +69,14 @@ def plan_outputs(
     """Pair each input with its output. No output is an input, and no two are the same."""
     suffix = f".{format.lower().lstrip('.')}" if format else None
     if suffix:
-        format_of(suffix)
+        format_of(suffix, MEDIA)
     inputs = find_inputs(paths, passing_over=out)
     one_file = len(paths) == 1 and not paths[0].is_dir()
-    if one_file and out.suffix.lower() in SUFFIXES and not out.is_dir():
-        if suffix and format_of(suffix) != format_of(out.suffix):
+    if one_file and out.suffix.lower() in MEDIA and not out.is_dir():
+        if suffix and format_of(suffix, MEDIA) != format_of(out.suffix, MEDIA):
             raise WeatherglassError(f"--format {format} does not match the name {out}")
+        if is_video(out) != is_video(paths[0]):
+            raise WeatherglassError(f"one of {paths[0]} and {out} is a video, and one is not")
         outputs = [out]
     elif out.exists() and not out.is_dir():
         raise WeatherglassError(f"{out} is a file, and the results need a folder")
@@ -94,10 +100,19 @@ def plan_outputs(
 
 
 def _converted(places: list[Path], suffix: str) -> Iterator[Path]:
-    """Where `a.jpg` and `a.png` would both become `a.png`, the first becomes `a.jpg.png`."""
-    stems = Counter(str(place.with_suffix("")).casefold() for place in places)
+    """A picture's suffix leaves videos as they are, and a video's pictures.
+
+    Where `a.jpg` and `a.png` would both become `a.png`, the first becomes `a.jpg.png`.
+    """
+
+    def changes(place: Path) -> bool:
+        return is_video(place) == (suffix in VIDEO_SUFFIXES) and bool(place.name)
+
+    stems = Counter(str(place.with_suffix("")).casefold() for place in filter(changes, places))
     for place in places:
-        if stems[str(place.with_suffix("")).casefold()] > 1 and place.suffix != suffix:
+        if not changes(place):
+            yield place
+        elif stems[str(place.with_suffix("")).casefold()] > 1 and place.suffix != suffix:
             yield place.with_name(place.name + suffix)
         else:
             yield place.with_suffix(suffix)
@@ -120,15 +135,36 @@ def _identity(path: Path) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """The file appears complete or not at all, even if the process is killed."""
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """An input, for reading."""
+    try:
+        if path.exists() and not path.is_file():  # a pipe would never answer
+            raise PictureError("not a file that can be read")
+        file = path.open("rb")
+    except FileNotFoundError as error:
+        raise PictureError("no such file") from error
+    except OSError as error:
+        raise PictureError(error.strerror) from error
+    with file:
+        yield file
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """Where to write, so that `path` appears complete or not at all, even after a kill."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{_draft_prefix(path)}{secrets.token_hex(8)}{DRAFT_SUFFIX}")
     try:
-        draft.write_bytes(data)
+        yield draft
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    with drafting(path) as draft:
+        draft.write_bytes(data)
 
 
 def sweep_drafts(paths: Iterable[Path]) -> None:

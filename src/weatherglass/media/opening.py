@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 from PIL import ExifTags, Image, ImageFile
 
-from weatherglass.errors import PictureError
+from weatherglass.errors import PictureError, TooLargeError, needs_extra
 
 MOST_PIXELS = 300_000_000
 PLUGINS = {
@@ -28,10 +28,8 @@ REDUCED_COPY = 1  # a bit of a TIFF page's NewSubfileType
 
 
 def heif_library() -> ModuleType:
-    try:
+    with needs_extra("heif", PictureError):
         return import_module("pillow_heif")
-    except ModuleNotFoundError:
-        raise PictureError('HEIC needs an extra: run pip install "weatherglass[heif]"') from None
 
 
 def open_image(file: BinaryIO) -> ImageFile.ImageFile:
@@ -50,7 +48,7 @@ def open_image(file: BinaryIO) -> ImageFile.ImageFile:
             failure = f"the image is damaged, or of a kind that is not read: {error}"
             continue
         if image.width * image.height > MOST_PIXELS:
-            raise PictureError(
+            raise TooLargeError(
                 f"too large: {image.width}x{image.height} is over the limit of "
                 f"{MOST_PIXELS // 10**6} megapixels"
             )

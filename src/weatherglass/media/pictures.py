@@ -12,6 +12,7 @@ from PIL import ExifTags, Image, ImageCms, ImageOps, JpegImagePlugin
 
 from weatherglass.errors import PictureError
 from weatherglass.media.deep import hidden_bits, read_deep
+from weatherglass.media.files import opened
 from weatherglass.media.metadata import Metadata, lasting_metadata
 from weatherglass.media.opening import open_image
 from weatherglass.media.pixels import Pixels, luminance, spread, to_type
@@ -73,14 +74,10 @@ def read(source: Source) -> Picture:
             return _from_image(source)
         if isinstance(source, bytes):
             return _decode(io.BytesIO(source))
-        if Path(source).exists() and not Path(source).is_file():  # a pipe would never answer
-            raise PictureError("not a file that can be read")
-        with Path(source).open("rb") as file:
+        with opened(Path(source)) as file:
             return _decode(file)
     except PictureError:
         raise
-    except FileNotFoundError as error:
-        raise PictureError("no such file") from error
     except Image.DecompressionBombError as error:
         raise PictureError(f"too large: {error}") from error
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, struct.error) as error:

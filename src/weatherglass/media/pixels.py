@@ -72,6 +72,13 @@ def from_planes(planes: Pixels) -> Pixels:
     return cv2.merge(list(planes))
 
 
+def blend(old: Pixels, new: Pixels, share: float) -> Pixels:
+    """That share of the way from `old` to `new`; at either end, that array itself."""
+    if share in (0, 1) or new is old:
+        return new if share else old
+    return cv2.addWeighted(new, share, old, 1 - share, 0)
+
+
 def is_blank(pixels: Pixels) -> bool:
     """Whether it is one colour all over, give or take noise."""
     spread_of_channels = cv2.meanStdDev(resize(pixels, 32, 32))[1]

@@ -29,6 +29,11 @@ def side_by_side(panels: Mapping[str, Pixels]) -> Pixels:
     return np.asarray(sheet)
 
 
+def before_and_after(before: Picture, after: Picture) -> Picture:
+    sheet = side_by_side({"before": before.rgb, "after": after.rgb})
+    return Picture(sheet, format=before.format, metadata={} if before.grey else before.metadata)
+
+
 def contact_sheet(cells: Iterable[tuple[str, Pixels]], columns: int, width: int = 260) -> bytes:
     """A PNG of pictures in rows, each no larger than `width` a side, over its caption."""
     font, tiles = ImageFont.load_default(CAPTION_PX), []

@@ -30,15 +30,20 @@ class Layer:
     wobble: float = 0  # sideways wander, in sigmas, which makes flakes ragged
     hardness: float = 0  # 0: a Gaussian edge; towards 1: a solid shape or a defocus disc
     aliased: bool = False  # snapped to whole pixels, as by a cheap resize or a game engine
+    travel_px: float = 0  # how far the particles have come along their tracks, on average
 
     def scaled(self, factor: float) -> "Layer":
-        return replace(self, length_px=self.length_px * factor, sigma_px=self.sigma_px * factor)
+        sizes = ("length_px", "sigma_px", "travel_px")
+        return replace(self, **{name: getattr(self, name) * factor for name in sizes})
 
 
 def draw(layer: Layer, height: int, width: int, rng: Generator) -> Pixels:
     """One layer's opacity, height x width."""
     if abs(layer.angle_deg) > 45:  # tracks take one sample a row, so they must be steep
-        steep = replace(layer, angle_deg=math.copysign(90, layer.angle_deg) - layer.angle_deg)
+        way = math.copysign(1, layer.angle_deg)
+        steep = replace(
+            layer, angle_deg=90 * way - layer.angle_deg, travel_px=way * layer.travel_px
+        )
         return cv2.transpose(draw(steep, width, height, rng))
     if layer.sigma_px > 1.25 * WIDEST_DRAWN_PX:
         factor = WIDEST_DRAWN_PX / layer.sigma_px
@@ -81,7 +86,11 @@ def _tracks(layer: Layer, height: int, width: int, rng: Generator) -> Pixels:
         weight *= np.exp(float(layer.ripple) * (wave - 0.5))
 
     angle = np.radians(float(layer.angle_deg) + float(layer.scatter_deg) * (2 * lean - 1))
-    x = left * width + step * np.tan(angle.clip(-1.2, 1.2))
+    slope = np.tan(angle.clip(-1.2, 1.2))
+    if layer.travel_px:  # a longer track is a faster particle
+        fallen = layer.travel_px * np.cos(angle, dtype=float) * (0.6 + 0.8 * stretch)
+        top, left = (top + fallen / height) % 1, (left + fallen * slope / width) % 1
+    x = left * width + step * slope
     if layer.wobble:
         x += float(layer.wobble * layer.sigma_px) * np.sin(along * (3 + 8 * sway) + 7 * phase)
     column = np.floor(x)

@@ -7,7 +7,7 @@ from weatherglass.errors import PictureError
 from weatherglass.media.bands import in_bands
 from weatherglass.media.pictures import Picture, Source, read
 from weatherglass.media.pixels import Pixels, from_float, luminance, shrink_to, spread, to_float
-from weatherglass.rendering.geometry import survey
+from weatherglass.rendering.geometry import Geometry, survey
 from weatherglass.rendering.settings import Settings
 from weatherglass.rendering.weather import DEFAULTS, Weather, render
 
@@ -31,20 +31,26 @@ def read_map(source: Source | None, name: str) -> Pixels | None:
     return values / np.maximum(values.max(), 1e-6)
 
 
+def canvas_of(rgb: Pixels) -> Pixels:
+    height, width = rgb.shape[:2]
+    longest = int(max(height, width) * (CANVAS_PIXELS / (height * width)) ** 0.5)
+    return shrink_to(rgb, min(longest, LONGEST_SIDE))
+
+
 def render_picture(
     picture: Picture,
     weather: Weather,
     seed: int | None,
     settings: Settings = DEFAULTS,
-    depth: Pixels | None = None,
-    sky: Pixels | None = None,
+    layout: Geometry | tuple[Pixels | None, Pixels | None] = (None, None),
+    time_s: float | None = None,
 ) -> Picture:
-    height, width = picture.rgb.shape[:2]
-    longest = min(int(max(height, width) * (CANVAS_PIXELS / (height * width)) ** 0.5), LONGEST_SIDE)
-    small = shrink_to(picture.rgb, longest)
-    scene = to_float(small)
-    geometry = None if depth is None and sky is None else survey(scene, depth, sky)
-    rendered = render(scene, weather, seed, settings, geometry)
+    """`layout` is the geometry of the picture's canvas, or a user's depth map and sky mask."""
+    small = canvas_of(picture.rgb)
+    scene, geometry = to_float(small), layout if isinstance(layout, Geometry) else None
+    if isinstance(layout, tuple) and any(given is not None for given in layout):
+        geometry = survey(scene, *layout)
+    rendered = render(scene, weather, seed, settings, geometry, time_s)
     if small is picture.rgb:
         return picture.with_rgb(from_float(rendered, picture.rgb.dtype))
     gain = spread(_detail_left(scene, rendered))

@@ -45,6 +45,7 @@ class Shot:
     exposure_s: float
     defocus: float
     particle_size: float
+    time_s: float = 0
 
 
 def raindrops(strength: float) -> list[Particles]:
@@ -81,7 +82,8 @@ def _count(intercept: float, slope: float, low_mm: float, high_mm: float) -> flo
 def layer_of(particles: Particles, distance_m: float, shot: Shot, focal_px: float) -> Layer:
     px_per_m = focal_px / distance_m
     size_px = particles.diameter_m * shot.particle_size * px_per_m
-    path_px = math.hypot(particles.fall_m_s, shot.wind_m_s) * shot.exposure_s * px_per_m
+    speed_m_s = math.hypot(particles.fall_m_s, shot.wind_m_s)
+    path_px = speed_m_s * shot.exposure_s * px_per_m
     length_px = min(path_px + size_px, focal_px)
 
     def footprint(defocus: float) -> tuple[float, float]:
@@ -99,6 +101,7 @@ def layer_of(particles: Particles, distance_m: float, shot: Shot, focal_px: floa
         sigma_px=sigma_px,
         brightness=min(1.3 * opacity, 1),
         angle_deg=math.degrees(math.atan2(shot.wind_m_s, particles.fall_m_s)),
+        travel_px=speed_m_s * shot.time_s * px_per_m,
     )
     if not particles.frozen:
         return replace(layer, scatter_deg=2.5, faintness=1.4, ripple=0.45)

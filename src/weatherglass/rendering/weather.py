@@ -20,6 +20,7 @@ NEW_SKY_FROM = 0.5  # the summed strength at which none of the photo's own sky i
 OWN_SKY = (*FAMILIES["sunny"], *FAMILIES["cloudy"])  # what any dry photo may already show
 SKY_CANVAS_SIDE = 1024
 GALE_M_S = 1.6
+FLASH_EVERY_S, FLASH_S = 3, 0.25
 DEFAULTS = Settings()
 
 Weather = Mapping[str, float]
@@ -38,8 +39,12 @@ def render(
     seed: int | None = None,
     settings: Settings = DEFAULTS,
     geometry: Geometry | None = None,
+    time_s: float | None = None,
 ) -> Pixels:
-    """`scene` in that weather. Without `geometry`, it is guessed if an effect needs it."""
+    """`scene` in that weather. Without `geometry`, it is guessed if an effect needs it.
+
+    Frames of a clip share a seed and differ in `time_s`, over which the same particles fall.
+    """
     check_weather(weather)
     if seed is not None and seed < 0:
         raise WeatherglassError(f"the seed must be 0 or more, not {seed}")
@@ -47,6 +52,11 @@ def render(
     # A stream for each effect: changing one moves nothing else.
     streams = np.random.default_rng(seed).spawn(9)
     skies, water, drifts, rime, bolt, mist, wind, particles, sensor = streams
+    flashing = True
+    if time_s is not None:
+        storm, since_flash = divmod(max(time_s, 0), FLASH_EVERY_S)
+        bolt, flashing = _varied(bolt, storm), since_flash < FLASH_S
+        sensor = _varied(sensor, 1e6 * abs(time_s))
     layout = cache(lambda: geometry or survey(original))
     level = light.light_level(scene)
     daylight = float(np.clip((level - 0.12) / 0.3, 0, 1))
@@ -60,7 +70,7 @@ def render(
         scene = ground.frost(scene, layout(), look.frost, level, rime)
     if look.lying_snow:
         scene = ground.lying_snow(scene, layout(), look.lying_snow, dimmed, drifts)
-    if look.lightning:
+    if look.lightning and flashing:
         visible = np.maximum(layout().sky, 0.7 * (layout().land_m > 25).astype(np.float32))
         flash = light.lightning(visible, layout().horizon, look.lightning, bolt)
         scene = scene + (1 - scene) * flash
@@ -76,13 +86,17 @@ def render(
     breeze = wind.normal(0, 0.45) if settings.wind_m_s is None else settings.wind_m_s
     gale = math.copysign(GALE_M_S * min(look.gale, 1), breeze)
     shot = precipitation.Shot(
-        breeze + gale, settings.exposure_s, settings.defocus, settings.particle_size
+        breeze + gale, settings.exposure_s, settings.defocus, settings.particle_size, time_s or 0
     )
     kinds = precipitation.raindrops(look.rain) + precipitation.snowflakes(look.snow, look.fine_snow)
     # Guessed distances all lie beyond the particles, so only given ones can hide any.
     distance_m = geometry.distance_m if geometry else None
     scene = precipitation.fall(scene, kinds, shot, distance_m, particles)
     return camera.capture(scene, settings, sensor)
+
+
+def _varied(rng: Generator, number: float) -> Generator:
+    return np.random.default_rng([int(rng.integers(2**32)), int(number)])
 
 
 def unsettled(weather: Weather) -> set[str]:

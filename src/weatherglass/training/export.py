@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import onnx
@@ -164,7 +164,21 @@ def _trace(graph: Graph) -> onnx.ModelProto:
         weight.const_value = None
         traced.inputs.append(weight)
     onnxscript.optimizer.optimize(program.model)
+    _pool_means(traced)
     return program.model_proto
+
+
+def _pool_means(graph: Any) -> None:
+    """Write means over a map as pooling, which ONNX Runtime does without changing its layout."""
+    for node in graph:
+        if node.op_type != "ReduceMean" or not node.attributes.get_int("keepdims", 1):
+            continue
+        maps, axes = node.inputs
+        known = maps.shape and len(maps.shape) == 4 and axes.const_value is not None
+        if known and sorted(axes.const_value.numpy() % 4) == [2, 3]:
+            node.op_type = "GlobalAveragePool"
+            node.attributes.clear()
+            node.resize_inputs(1)
 
 
 def _store(model: onnx.ModelProto, found: dict[str, Weights]) -> None:

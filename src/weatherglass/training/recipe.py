@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from weatherglass.errors import WeatherglassError, unknown_name
+from weatherglass.errors import WeatherglassError, describe, unknown_name
 
 LOSSES = {
     "estimator": ("mse+bce", "mse", "l1", "smooth-l1", "bce"),
@@ -100,14 +100,7 @@ def read_recipe(file: Path, overrides: Sequence[str] = ()) -> Recipe:
     try:
         return Recipe(**fields)
     except ValidationError as error:
-        raise WeatherglassError(f"{file}: {describe(error)}") from error
-
-
-def describe(error: ValidationError) -> str:
-    return "; ".join(
-        ": ".join(filter(None, [".".join(map(str, item["loc"])), item["msg"]]))
-        for item in error.errors()
-    )
+        raise WeatherglassError(f"{file}: {describe(error.errors())}") from error
 
 
 def _apply(fields: dict[str, Any], override: str) -> None:

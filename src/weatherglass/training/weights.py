@@ -13,14 +13,13 @@ from google.protobuf.message import DecodeError
 from pydantic import TypeAdapter, ValidationError
 from torch import Tensor
 
-from weatherglass.errors import ModelError, WeatherglassError, unknown_name
+from weatherglass.errors import ModelError, WeatherglassError, describe, unknown_name
 from weatherglass.inference.model_file import METADATA_KEY, ModelInfo, locate
 from weatherglass.networks.cleaner import Cleaner, CleanerSettings
 from weatherglass.networks.meformer import MeFormer, MeFormerSettings
 from weatherglass.networks.presets import PRESETS
 from weatherglass.networks.rsformer import RSFormer, RSFormerSettings
 from weatherglass.networks.scout import Scout, ScoutSettings
-from weatherglass.training.recipe import describe
 
 CHECKPOINT_FORMAT = 1
 BEST, LAST = "best.safetensors", "last.safetensors"
@@ -47,7 +46,7 @@ def build(part: str, settings: dict[str, Any], pretrained: bool = False) -> Netw
             return Scout(_checked(ScoutSettings, settings), pretrained)
         return MeFormer(_checked(MeFormerSettings, settings), pretrained)
     except ValidationError as error:
-        raise WeatherglassError(f"network: {describe(error)}") from error
+        raise WeatherglassError(f"network: {describe(error.errors())}") from error
     except (RuntimeError, OSError, TypeError) as error:
         raise WeatherglassError(f"cannot load the backbone: {error}") from error
 

@@ -13,10 +13,11 @@ import numpy as np
 
 from weatherglass.conditions import CONDITIONS
 from weatherglass.errors import PictureError, WeatherglassError
-from weatherglass.media.encoding import encode, format_of
+from weatherglass.media.encoding import encode
 from weatherglass.media.files import write_whole
 from weatherglass.media.pictures import Picture, read
 from weatherglass.media.pixels import Pixels, from_float, resize, shrink_to, to_float
+from weatherglass.media.suffixes import format_of
 from weatherglass.media.tables import csv_file
 from weatherglass.rendering.datasets.manifest import MANIFEST, Manifest, Sample, digest
 from weatherglass.rendering.settings import Settings

@@ -1,0 +1,122 @@
+"""Each verb, on a video file."""
+
+import math
+import secrets
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from weatherglass.errors import WeatherglassError
+from weatherglass.inference.estimator import Estimator, Report
+from weatherglass.inference.restorer import AUTO, Remove, Restorer
+from weatherglass.media.files import drafting, spare
+from weatherglass.media.pictures import Picture
+from weatherglass.media.pixels import Pixels, to_float
+from weatherglass.media.suffixes import VIDEO_SUFFIXES
+from weatherglass.rendering.geometry import Geometry, survey
+from weatherglass.rendering.pictures import canvas_of, render_picture
+from weatherglass.rendering.settings import Settings
+from weatherglass.rendering.weather import DEFAULTS, Weather, check_weather
+from weatherglass.video.reading import open_clip
+from weatherglass.video.restoring import ClipRestorer
+from weatherglass.video.steadiness import moments
+from weatherglass.video.writing import Progress, Timed, rewrite
+
+GEOMETRY_MEMORY_S = 0.7
+
+
+@dataclass(frozen=True)
+class Written:
+    removed: list[str]
+    dropped: list[str]  # extras that a new video cannot carry, such as a data stream
+
+
+def estimate(
+    source: Path, estimator: Estimator, every: float = 1, progress: Progress | None = None
+) -> list[tuple[float, Report]]:
+    """The first frame of each `every` seconds, with its time."""
+    if not every >= 0:
+        raise WeatherglassError(f"every must be 0 or more seconds, not {every}")
+    timeline, due = [], -math.inf
+    with open_clip(source) as clip:
+        for frame in clip.frames():
+            if (time := round(clip.time_of(frame), 3)) >= due:
+                timeline.append((time, estimator(clip.rgb(frame))))
+                due = round((math.floor(time / every + 1e-6) + 1) * every, 3) if every else time
+            if progress:
+                progress(min(time / (clip.duration or math.inf), 1))
+    return timeline
+
+
+def restore(
+    source: Path,
+    output: Path,
+    restorer: Restorer,
+    remove: Remove = AUTO,
+    strength: float = 1,
+    compare: bool = False,
+    strip: bool = False,
+    progress: Progress | None = None,
+) -> Written:
+    _check(source, output)
+    restoring, originals = ClipRestorer(restorer, remove, strength), []
+
+    def noted(frames: Iterator[Timed]) -> Iterator[Timed]:
+        for time, rgb in frames:
+            originals.append(rgb)
+            yield time, rgb
+
+    def beside(frames: Iterator[Timed]) -> Iterator[Pixels]:
+        return (np.hstack([originals.pop(0), after]) for after in restoring(noted(frames)))
+
+    with drafting(output) as draft:
+        muxer = VIDEO_SUFFIXES[output.suffix.lower()]
+        dropped = rewrite(source, draft, muxer, beside if compare else restoring, strip, progress)
+        converted = muxer != VIDEO_SUFFIXES.get(source.suffix.lower())
+        if not (restoring.removed or compare or strip or converted):
+            shutil.copyfile(source, draft)
+            dropped = []
+    return Written(restoring.removed, dropped)
+
+
+def render(
+    source: Path,
+    output: Path,
+    weather: Weather,
+    seed: int | None = None,
+    settings: Settings = DEFAULTS,
+    maps: tuple[Pixels | None, Pixels | None] = (None, None),
+    strip: bool = False,
+    progress: Progress | None = None,
+) -> Written:
+    """`maps` are the depth and the sky, for a camera that does not move."""
+    _check(source, output)
+    check_weather(weather)
+    one_seed = secrets.randbits(32) if seed is None else seed
+
+    def edit(frames: Iterator[Timed]) -> Iterator[Pixels]:
+        old: Geometry | None = None
+        for moment in moments(frames):
+            new = survey(to_float(canvas_of(moment.rgb)), *maps)
+            if old:
+                steadied = {
+                    name: moment.steadied(getattr(old, name), getattr(new, name), GEOMETRY_MEMORY_S)
+                    for name in ("sky", "ground", "land_m")
+                }
+                drift = moment.memory(GEOMETRY_MEMORY_S) * (old.horizon - new.horizon)
+                new = replace(new, horizon=new.horizon + drift, **steadied)
+            old, picture = new, Picture(moment.rgb)
+            yield render_picture(picture, weather, one_seed, settings, new, moment.time).rgb
+
+    with drafting(output) as draft:
+        muxer = VIDEO_SUFFIXES[output.suffix.lower()]
+        return Written([], rewrite(source, draft, muxer, edit, strip, progress))
+
+
+def _check(source: Path, output: Path) -> None:
+    if output.suffix.lower() not in VIDEO_SUFFIXES:
+        raise WeatherglassError(f"a video is written as {', '.join(VIDEO_SUFFIXES)}, not {output}")
+    spare(output, [source])

@@ -1,0 +1,128 @@
+"""Cameras' states on an MQTT broker, where Home Assistant discovers them as sensors."""
+
+import json
+import threading
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+
+from weatherglass.conditions import REMOVABLE
+from weatherglass.watch.addresses import parse_address, slug
+from weatherglass.watch.state import OK
+from weatherglass.watch.watcher import LONGEST_WAIT_S, Event
+
+PORTS = {"mqtt": 1883, "mqtts": 8883}
+DISCOVERY, BIRTH = "homeassistant", "homeassistant/status"
+ONLINE, OFFLINE = "online", "offline"
+KEEP_ALIVE_S = 30
+ICONS = {"rain": "mdi:weather-pouring", "snow": "mdi:weather-snowy", "fog": "mdi:weather-fog"}
+
+
+class Publisher:
+    """All is retained, and sent again whenever the broker or Home Assistant comes back."""
+
+    def __init__(self, url: str, names: Sequence[str], tell: Callable[[str], None]) -> None:
+        address = parse_address(url, list(PORTS), "--mqtt", "WEATHERGLASS_MQTT_PASSWORD")
+        self._broker = str(address.url.hostname), address.url.port or PORTS[address.url.scheme]
+        self._tell, self._told, self._lock = tell, "", threading.Lock()
+        # Named for its cameras, so that another watch on the same broker has its own.
+        cameras = zlib.crc32(" ".join(sorted(map(slug, names))).encode())
+        self._will = f"weatherglass/watch-{cameras:08x}/availability"
+        self._retained: dict[str, str] = {}
+        for name in names:
+            self._retained |= dict(self._discovery(name))
+            self._retained[_topic(name, "availability")] = OFFLINE  # until its first frame
+        self._retained[self._will] = ONLINE
+
+        self._client = client = Client(CallbackAPIVersion.VERSION2)
+        if address.user is not None:
+            client.username_pw_set(address.user, address.password)
+        if address.url.scheme == "mqtts":
+            client.tls_set()
+        client.will_set(self._will, OFFLINE, qos=1, retain=True)
+        client.reconnect_delay_set(1, LONGEST_WAIT_S)
+        client.on_connect, client.on_message = self._on_connect, self._on_message
+        client.on_connect_fail = lambda *_: self._report("cannot be reached; trying again")
+
+    def __enter__(self) -> "Publisher":
+        self._client.connect_async(*self._broker, KEEP_ALIVE_S)
+        self._client.loop_start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(RuntimeError):  # a clean goodbye cancels the will, so say it first
+            self._client.publish(self._will, OFFLINE, qos=1, retain=True).wait_for_publish(2)
+        self._client.disconnect()
+        self._client.loop_stop()
+
+    def publish(self, event: Event) -> None:
+        name, is_ok = event["source"], event["status"] == OK
+        found = {
+            kind: bool({*members} & {*event["present"]}) for kind, members in REMOVABLE.items()
+        }
+        state = event | found | {"weather": [*event["present"], "none"][0] if is_ok else None}
+        self._send(
+            {
+                _topic(name, "state"): json.dumps(state),
+                _topic(name, "availability"): ONLINE if is_ok else OFFLINE,
+            }
+        )
+
+    def _send(self, news: dict[str, str] | None = None) -> None:
+        """Without news, everything. Nothing is queued while the broker is away."""
+        with self._lock:
+            self._retained |= news or {}
+            for topic, payload in (news or self._retained).items():
+                self._client.publish(topic, payload, retain=True)
+
+    def _on_connect(self, client: Client, _data: Any, _flags: Any, reason: Any, _more: Any) -> None:
+        self._report(f"refused the connection: {reason}" if reason.is_failure else "is connected")
+        if not reason.is_failure:
+            client.subscribe(BIRTH)
+            self._send()
+
+    def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
+        if message.payload == ONLINE.encode():
+            self._send()
+
+    def _report(self, news: str) -> None:
+        if news != self._told:
+            self._tell(f"The MQTT broker {self._broker[0]}:{self._broker[1]} {news}.")
+        self._told = news
+
+    def _discovery(self, name: str) -> Iterator[tuple[str, str]]:
+        device, state = f"weatherglass_{slug(name)}", _topic(name, "state")
+        shared = {
+            "state_topic": state,
+            "availability": [{"topic": self._will}, {"topic": _topic(name, "availability")}],
+            "availability_mode": "all",
+            "device": {"identifiers": [device], "name": name, "manufacturer": "weatherglass"},
+            "origin": {"name": "weatherglass"},
+        }
+        entities: dict[tuple[str, str], dict[str, Any]] = {
+            ("sensor", "weather"): {
+                "value_template": "{{ value_json.weather }}",
+                "json_attributes_topic": state,
+                "icon": "mdi:weather-partly-cloudy",
+            },
+            ("sensor", "feed"): {
+                "value_template": "{{ value_json.status }}",
+                "availability": [{"topic": self._will}],  # it is what says why the rest are not
+                "entity_category": "diagnostic",
+                "icon": "mdi:cctv",
+            },
+        }
+        for kind, icon in ICONS.items():
+            template = f"{{{{ 'ON' if value_json.{kind} else 'OFF' }}}}"
+            entities["binary_sensor", kind] = {"value_template": template, "icon": icon}
+        for (component, key), own in entities.items():
+            config = shared | own | {"name": key.title(), "unique_id": f"{device}_{key}"}
+            yield f"{DISCOVERY}/{component}/{device}/{key}/config", json.dumps(config)
+
+
+def _topic(name: str, leaf: str) -> str:
+    return f"weatherglass/{slug(name)}/{leaf}"

@@ -1,0 +1,1 @@
+"""The HTTP service, and the page that uses it. Needs the `web` extra."""
