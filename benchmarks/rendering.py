@@ -15,8 +15,8 @@ import numpy as np
 import torch
 from torch.utils.data import default_collate
 
-from weatherglass.training.corpus import read_folder
 from weatherglass.training.feed import as_input
+from weatherglass.training.gathering import gather
 from weatherglass.training.optimizers import make_optimizer
 from weatherglass.training.pack import starting_network
 from weatherglass.training.recipe import Recipe
@@ -28,7 +28,7 @@ STEPS = 6
 def feeding(scenes: Path) -> None:
     """Samples are made on one core, and the network is stepped on all."""
     corpus, rng = (
-        read_folder(Recipe(task="scout", data=str(scenes), scenes=["."])),
+        gather(Recipe(task="scout", data=str(scenes), scenes=["."])),
         np.random.default_rng(0),
     )
     cv2.setNumThreads(0)

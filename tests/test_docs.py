@@ -21,7 +21,8 @@ def blocks(language):
 
 
 @pytest.mark.parametrize("code", blocks("python"))
-def test_python_examples_run(code, save, tmp_path, monkeypatch):
+def test_python_examples_run(code, save, clip, tmp_path, monkeypatch):
+    clip("drive.mp4", [data.rocket()[:200, :300]] * 3)
     save("street.jpg", data.rocket())
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}

@@ -1,30 +1,6 @@
 """Estimate, remove and render the weather in pictures."""
 
-from weatherglass.api import estimate, estimate_video, render, render_video, restore, restore_video
-from weatherglass.conditions import CONDITIONS
-from weatherglass.errors import ModelError, PictureError, WeatherglassError
-from weatherglass.inference.estimator import Condition, Estimator, Report
-from weatherglass.inference.restorer import Restorer
-from weatherglass.rendering.datasets.making import make_sample
-from weatherglass.rendering.settings import Settings
-from weatherglass.rendering.transform import RandomWeather
+import lazy_loader
 
-__all__ = [
-    "CONDITIONS",
-    "Condition",
-    "Estimator",
-    "ModelError",
-    "PictureError",
-    "RandomWeather",
-    "Report",
-    "Restorer",
-    "Settings",
-    "WeatherglassError",
-    "estimate",
-    "estimate_video",
-    "make_sample",
-    "render",
-    "render_video",
-    "restore",
-    "restore_video",
-]
+# The names are in __init__.pyi, and each is imported at its first use, so commands start quickly.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -46,6 +46,11 @@ def test_a_wrong_setting_is_named(recipes, change, message):
         starting_network(read_recipe(recipes["cleaner"], [change]))
 
 
+def test_a_backbone_of_another_fixed_size_is_named(recipes):
+    with pytest.raises(WeatherglassError, match="cannot take side 64"):
+        starting_network(read_recipe(recipes["estimator"], ["network.backbone=test_vit"]))
+
+
 def test_labels_settle_their_family_and_the_teacher_fills_the_rest():
     opinion = np.full(len(CONDITIONS), 0.1, np.float32)
     opinion[CONDITIONS.index("smog")] = 0.2

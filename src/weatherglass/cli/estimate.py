@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import astuple, fields
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -31,6 +33,12 @@ SHOWN_FROM = 0.1  # probability; where there are several pictures, rows under it
 PLOT_FORMATS = ("png", "jpg", "svg", "pdf")
 
 
+@cache
+def default_estimator() -> Future[Estimator]:
+    """It loads on a thread, which `main` starts before parsing, as the two take equally long."""
+    return ThreadPoolExecutor(1).submit(Estimator.load)
+
+
 def estimate(
     paths: Paths,
     as_json: Json = False,
@@ -52,7 +60,10 @@ def estimate(
             raise WeatherglassError(f"--plot writes {', '.join(PLOT_FORMATS)}, not {plot.name}")
         spare(plot, inputs)
 
-    estimator = Estimator.load(model, device, threads)
+    is_default = (model, device, threads) == (DEFAULT, "auto", None)
+    estimator = (
+        default_estimator().result() if is_default else Estimator.load(model, device, threads)
+    )
     timed = any(map(is_video, inputs))
 
     def work(path: Path) -> Sequence[tuple[float | None, Report]]:

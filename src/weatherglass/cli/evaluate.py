@@ -35,13 +35,13 @@ from weatherglass.media.tables import csv_file
 SHEET_PAIRS, TIMED_PAIRS = 12, 5
 TABLE_MEASURES = ("count", "ssd", "kl", "r2", "ce", "ap", "ar", "af1", "accuracy")
 
-app = typer.Typer(help="Score a model against the truth.", no_args_is_help=True)
+evaluate = typer.Typer(help="Score a model against the truth.", no_args_is_help=True)
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 ReportFolder = Annotated[Path | None, typer.Option(help="Write tables and pictures here.")]
 
 
-@app.command()
+@evaluate.command()
 def restore(
     data: Annotated[Path, typer.Argument(help="A folder that holds input/ and target/.")],
     results: Annotated[
@@ -109,7 +109,7 @@ def restore(
     failures.exit()
 
 
-@app.command()
+@evaluate.command()
 def estimate(
     data: Annotated[Path, typer.Argument(help="A table of labels, or a labelled folder.")],
     model: ModelOption = DEFAULT,

@@ -14,7 +14,7 @@ from weatherglass.media.pixels import Pixels
 FORMAT_VERSION = 1
 METADATA_KEY = "weatherglass"
 DEFAULT, BEST = "default", "best"
-TILE_SIDE = 1344  # 720p fits whole
+TILE_SIDE = 1152  # 720p fits whole, and 1080p in two
 SHIPPED = {
     "estimate": {DEFAULT: "estimator.onnx"},
     "restore": {DEFAULT: "restorer.onnx", BEST: "restorer.onnx"},  # which `Restorer` runs otherwise
@@ -74,6 +74,7 @@ class Model:
         path, providers = locate(name, task), _providers(device)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or 0
+        options.enable_mem_pattern = False  # it would hold a second block for each size of tile
         options.log_severity_level = 3
         # Idle threads would otherwise spin on the cores that decode the next picture.
         options.add_session_config_entry("session.force_spinning_stop", "1")

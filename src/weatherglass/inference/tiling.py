@@ -18,6 +18,8 @@ def in_tiles(
     """
     result = np.empty_like(rgb)
     height, width = rgb.shape[:2]
+    if height * width <= side**2:
+        side = max(height, width)
     for rows, outer_rows, inner_rows in _spans(height, multiple, margin, side):
         for columns, outer_columns, inner_columns in _spans(width, multiple, margin, side):
             tile = rgb[outer_rows, outer_columns]

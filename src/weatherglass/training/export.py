@@ -26,6 +26,7 @@ from weatherglass.networks.scout import SIDE_MULTIPLE, Scout
 from weatherglass.training.weights import PARTS, Weights, model_task, read_weights
 
 TOLERANCE = 1e-3  # a quarter of an 8-bit level
+PROBED_MULTIPLES = 6
 # Batch, then height and width in multiples. The first is traced; all are checked.
 SIZES = ((2, 3, 5), (1, 1, 1), (1, 7, 7), (3, 9, 4))
 
@@ -85,7 +86,7 @@ class RestorerGraph(nn.Module):
             "scout_parameters": _parameters(self.scout),
             "scout_macs_per_view": _multiply_adds(self.scout, torch.rand(1, 3, side, side)),
         }
-        tiling = (local.size_multiple, local.tile_margin, local.tile_side)
+        tiling = (local.size_multiple, _needed_margin(self.cleaner), local.tile_side)
         return ModelInfo("restore", list(REMOVABLE), side, *tiling, costs=costs)
 
     def example(self, batch: int, height: int, width: int) -> dict[str, Tensor]:
@@ -130,6 +131,25 @@ def export(sources: Sequence[Path], file: Path) -> tuple[list[str], float]:
         raise ModelError(f"not exported: ONNX differs from the trained network by {difference:.2g}")
     write_whole(file, data)
     return borrowed, difference
+
+
+@torch.no_grad()
+def _needed_margin(cleaner: Cleaner | RSFormer) -> int:
+    """The least at which a tile's result is that of a margin as wide as the network's reach.
+
+    Trained weights use only part of that reach. Noise needs more of it than photos do.
+    """
+    multiple, reach = cleaner.settings.size_multiple, cleaner.settings.tile_margin
+    side = reach + PROBED_MULTIPLES * multiple
+    noise = torch.rand(1, 3, side, side, generator=torch.Generator().manual_seed(0))
+
+    def corner(margin: int) -> Tensor:
+        tile = noise[..., : side - reach + margin, : side - reach + margin]
+        return cleaner(tile, torch.ones(1, 2))[..., : side - reach, : side - reach]
+
+    whole, margins = corner(reach), range(-(-reach // 2 // multiple) * multiple, reach, multiple)
+    close = (m for m in margins if (corner(m) - whole).abs().max() < TOLERANCE)
+    return next(close, reach)
 
 
 def _parameters(network: nn.Module) -> int:

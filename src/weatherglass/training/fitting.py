@@ -28,14 +28,14 @@ def fit(
         teacher=start,
         start_from=start,
         validation_share=0.15,
-        frozen_share=0.7,
-        epochs=12,
+        frozen_share=1,
+        epochs=20,
         minutes=minutes,
         augment="mirror",
         learning_rate=0.001,
         weight_decay=0.05,
-        validate_every=120,
-        validation_samples=160,
+        validate_every=60,
+        validation_samples=400,
     )
     with tempfile.TemporaryDirectory() as run:
         standing = train(recipe, Path(run), device, watcher, threads)

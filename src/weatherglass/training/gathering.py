@@ -123,7 +123,7 @@ def _taught(
 ) -> list[Example]:
     """With the opinions of SigLIP, or of an estimator whose other answers are to be kept."""
     taught = []
-    if recipe.teacher == DEFAULT or recipe.teacher.lower().endswith(".onnx"):
+    if recipe.teacher == DEFAULT or Path(recipe.teacher).is_file():
         estimator = Estimator.load(recipe.teacher)
         for example in examples[: len(paths)]:
             said = estimator(example.pixels).conditions

@@ -10,6 +10,7 @@ from itertools import chain, compress
 from pathlib import Path, PurePosixPath
 
 import numpy as np
+import torch
 from PIL import Image
 
 from weatherglass.conditions import CONDITIONS
@@ -62,11 +63,23 @@ def starting_network(recipe: Recipe) -> Network:
             if member := _index(pack)["starts"].get(_start_key(recipe)):
                 return Weights.from_bytes(pack.read(member), recipe.data).network()
     if not recipe.start_from:
-        return build(recipe.task, recipe.network, recipe.pretrained)
+        return _tried(build(recipe.task, recipe.network, recipe.pretrained))
     found = read_weights(recipe.start_from, model_task(recipe.task))
     if recipe.task not in found:
         raise WeatherglassError(f"{recipe.start_from} holds no {recipe.task} to start from")
     return found[recipe.task].grown(recipe.network)
+
+
+def _tried(network: Network) -> Network:
+    if isinstance(network, MeFormer):
+        side = network.settings.side
+        try:
+            network.eval()(torch.zeros(1, 3, side, side))
+        except (AssertionError, RuntimeError) as error:
+            raise WeatherglassError(
+                f"network: the backbone cannot take side {side}: {error}"
+            ) from error
+    return network
 
 
 def write_pack(recipes: Sequence[Recipe], file: Path, megabytes: float) -> tuple[int, int, int]:

@@ -5,14 +5,13 @@ three frames is the scene.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import cv2
 import numpy as np
 
 from weatherglass.media.pixels import (
     Pixels,
-    from_float,
     luminance,
     resize,
     shrink_to,
@@ -23,7 +22,7 @@ from weatherglass.media.pixels import (
 
 FLOW_SIDE = 320
 WIDEST_PARTICLE = 1 / 70  # of the longer side; anything wider is a thing that moves
-FIT_WINDOW, FIT = 15, 0.1  # the neighbours count where they differ from each other by less
+FIT_WINDOW, FIT = (15, 15), 0.1  # the neighbours count where they differ by less than this
 
 
 @dataclass
@@ -32,41 +31,42 @@ class Cleaned:
     rgb: Pixels
 
     @cached_property
-    def greys(self) -> Pixels:
+    def greys(self) -> tuple[Pixels, Pixels]:
         """As cleaned, and as seen."""
-        return to_float(cv2.merge([luminance(self.rgb), luminance(self.seen)]))
+        return luminance(self.rgb), luminance(self.seen)
 
     @cached_property
     def small(self) -> Pixels:
-        return to_type(shrink_to(luminance(self.rgb), FLOW_SIDE), np.uint8)
+        return to_type(shrink_to(self.greys[0], FLOW_SIDE), np.uint8)
 
 
 def fuse(frame: Cleaned, first: Cleaned, second: Cleaned) -> Pixels:
+    """All in the frames' own integers, where OpenCV's subtraction stops at zero."""
     if min(frame.small.shape) < 32:  # too small to follow
         return frame.rgb
     planes = (frame.greys, _aligned(first, frame), _aligned(second, frame))
-    (grey, one, other), seen = zip(*map(cv2.split, planes), strict=True)
-    misfit = cv2.blur(cv2.absdiff(one, other), (FIT_WINDOW, FIT_WINDOW))
-    trust = (1.5 - misfit / FIT).clip(0, 1)
-    excess = np.maximum(grey - np.maximum(one, other) - misfit / 2, 0)
+    (grey, one, other), seen = zip(*planes, strict=True)
+    misfit = cv2.blur(cv2.absdiff(one, other), FIT_WINDOW)
+    excess = cv2.subtract(grey, cv2.add(cv2.max(one, other), misfit >> 1))
     side = 2 * round(WIDEST_PARTICLE * max(grey.shape) / 2) + 3
-    thin, broad = (
-        cv2.morphologyEx(plane, kind, np.ones((side, side), np.uint8))
-        for plane, kind in ((grey, cv2.MORPH_TOPHAT), (excess, cv2.MORPH_OPEN))
+    square = np.ones((side, side), np.uint8)
+    missed = cv2.min(
+        *(cv2.morphologyEx(plane, cv2.MORPH_TOPHAT, square) for plane in (excess, grey))
     )
-    missed = np.minimum(excess - broad, thin)
     # Dense rain is over most pixels in all three frames, so only what stands out from it is lost.
-    usual = cv2.blur(seen[0] - grey, (FIT_WINDOW, FIT_WINDOW))
-    lost = np.maximum(np.minimum.reduce(seen) - grey - 0.8 * usual, 0)
-    less, more = (spread(from_float(part * trust, frame.rgb.dtype)) for part in (missed, lost))
+    usual = cv2.blur(cv2.subtract(seen[0], grey), FIT_WINDOW)
+    lost = cv2.subtract(reduce(cv2.min, seen), cv2.addWeighted(grey, 1, usual, 0.7, 0))
+    trust = (1.5 - to_float(misfit) / FIT).clip(0, 1)
+    less, more = (spread((part * trust).astype(grey.dtype)) for part in (missed, lost))
     return cv2.add(cv2.subtract(frame.rgb, less), more)
 
 
-def _aligned(other: Cleaned, frame: Cleaned) -> Pixels:
-    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+def _aligned(other: Cleaned, frame: Cleaned) -> list[Pixels]:
+    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     flow.setFinestScale(1)
     height, width = frame.rgb.shape[:2]
-    places = resize(flow.calc(frame.small, other.small, None), height, width)
-    places *= width / frame.small.shape[1]
-    method = cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP
-    return cv2.remap(other.greys, places, None, method, borderMode=cv2.BORDER_REPLICATE)
+    moves = flow.calc(frame.small, other.small, None) * (width / frame.small.shape[1])
+    moves, method = resize(moves, height, width), cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP
+    return [
+        cv2.remap(grey, moves, None, method, None, cv2.BORDER_REPLICATE) for grey in other.greys
+    ]

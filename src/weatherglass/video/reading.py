@@ -34,7 +34,6 @@ class Clip:
         self.stream = self.videos[0]
         if self.stream.width * self.stream.height > MOST_FRAME_PIXELS:
             raise PictureError(f"too large: the limit is {MOST_FRAME_PIXELS // 10**6} MP a frame")
-        self.stream.codec_context.options = {"err_detect": "explode"}
         self.start = (container.start_time or 0) / av.time_base
         self.duration = (container.duration or 0) / av.time_base
         self.matrix: list[int] | None = None  # how a player turns it; known from the first frame
