@@ -1,11 +1,15 @@
 """Make the pictures in the README and the docs: python docs/make_pictures.py"""
 
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 from PIL import Image
+from playwright.sync_api import sync_playwright
 
 import weatherglass as wg
 from weatherglass.media.pictures import read
@@ -14,6 +18,7 @@ from weatherglass.media.sheets import side_by_side
 from weatherglass.rendering.fields import coloured, fractal_noise, mix, rows_of
 from weatherglass.rendering.sample import SCENE, WEATHER
 
+PICTURES = Path(__file__).parent / "pictures"
 HEIGHT, WIDTH, HORIZON = 800, 1280, 440
 BLENDS = (
     {"overcast": 0.8, "rain": 0.6, "foggy": 0.4},
@@ -81,7 +86,22 @@ def landscape(rng: Generator) -> Pixels:
 def save(name: str, rows: list[dict[str, Pixels]], width: int) -> None:
     sheet = Image.fromarray(np.vstack([side_by_side(row) for row in rows]))
     sheet.thumbnail((width, 10 * width))
-    sheet.save(Path(__file__).parent / "pictures" / f"{name}.jpg", quality=84)
+    sheet.save(PICTURES / f"{name}.jpg", quality=84)
+
+
+def photograph_the_page() -> None:
+    call = [sys.executable, "-m", "weatherglass", "serve", "--port=0"]
+    with subprocess.Popen(call, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            with sync_playwright() as playwright:
+                browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+                page = browser.new_page(viewport={"width": 1240, "height": 700})
+                page.goto(server.stderr.readline().split()[1])
+                page.click("#sample")
+                page.get_by_text("Removed").wait_for()
+                page.screenshot(path=PICTURES / "page.jpg", quality=84)
+        finally:
+            server.kill()
 
 
 def main() -> None:
@@ -99,6 +119,7 @@ def main() -> None:
     blends = [(",".join(f"{n}={s}" for n, s in w.items()), wg.render(scene, w, 4)) for w in BLENDS]
     night = wg.render(read(SCENE).rgb[-400:], {"foggy": 0.6}, 1)
     save("blends", [dict(blends[:3]), dict([*blends[3:], ("foggy=0.6, at dusk", night)])], 1300)
+    photograph_the_page()
 
 
 if __name__ == "__main__":

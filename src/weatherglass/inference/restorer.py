@@ -36,10 +36,10 @@ from weatherglass.rendering.air import unveil
 
 AUTO = "auto"
 PARTICLES = ("rain", "snow")
-PARTICLES_FROM, SNOW_IN_DOUBT = 0.5, 0.1  # probabilities
-# Fog is judged by the scout's log-odds and, within MOST_HINT of the line, the estimator's too. It
-# needs more than even odds: a pale scene is easily taken for it, and clearing changes every pixel.
-FOG_FROM, MOST_HINT = 1.0, 2.5
+PARTICLES_FROM, PARTICLES_SURE, SNOW_IN_DOUBT = 0.5, 0.7, 0.1  # probabilities
+# A pale scene is easily taken for fog, and clearing changes every pixel. So where the scout's
+# log-odds are nearer zero than this, the estimator's are added to them.
+FOG_IN_DOUBT = 3
 LEAST_CONTRAST = 0.012  # a blank wall and total fog look the same, and neither can be cleared
 SMALLEST_JUDGED_PX = 48  # a smaller picture holds too little to say what is weather
 # A large photo's particles are wider than any that the cleaner knows, so it also works on copies,
@@ -167,8 +167,8 @@ class Restorer:
             return None
         outputs = ["presence", "transmission", "airlight", "linearity"]
         presence, transmission, airlight, linearity = self._run(outputs, views=thumbnail)
-        odds = math.inf if insist else _log_odds(presence[0, -1]) - FOG_FROM
-        if abs(odds) < MOST_HINT:
+        odds = math.inf if insist else _log_odds(presence[0, -1])
+        if abs(odds) < FOG_IN_DOUBT:
             odds += _log_odds(self._hint(view, "fog"))
         fog = Fog(transmission[0, 0], from_planes(airlight[0]), linearity.item())
         return fog if odds >= 0 else None
@@ -190,7 +190,9 @@ class Restorer:
         views = self._views(rgb)
         chances = self._run(["presence"], views=to_batch(views))[0][:, : len(PARTICLES)]
         # Driven snow looks like rain: first decide that something falls, and then what.
-        if chances.max(1).mean() < PARTICLES_FROM:
+        falling = np.sort(chances.max(1))
+        # Flakes show only against what is dark, so two views that are sure are enough too.
+        if falling.mean() < PARTICLES_FROM and falling[-2] < PARTICLES_SURE:
             return set()
         means = chances.mean(0)
         kinds = set(compress(PARTICLES, means >= means.max() / 2))

@@ -19,8 +19,7 @@ from weatherglass.training.samples.views import Sample
 RENDERED_SHARE = 0.5
 VEILED_SHARE = 0.3  # of the photos of rain and snow
 LEAST_SKY, MOST_SKY = 0.08, 0.7  # of a view: for a new sky to show, and for there to be a scene
-# A weaker condition is neither present nor absent. A sky that is mostly another is not that one.
-FAINTEST_SEEN, FAINTEST_SKY = 0.15, 0.45
+FAINTEST_SEEN = 0.15  # a weaker condition is neither present nor absent
 # What a real photo of each would be labelled with too, so that a render must not deny it.
 RESEMBLES = {
     "blizzard": ("snow", "frozen", "foggy", "overcast"),
@@ -95,8 +94,7 @@ def rendered_sample(example: Example, side: int, rng: Generator) -> Sample:
     for index, name in enumerate(CONDITIONS):
         strengths[index] = weather.get(name, 0)
         chances[index] = name in weather
-        faintest = FAINTEST_SKY if name in OWN_SKY else FAINTEST_SEEN
-        trust[index] = name not in unknown and not 0 < strengths[index] < faintest
+        trust[index] = name not in unknown and not 0 < strengths[index] < FAINTEST_SEEN
         exactness[index] = name not in own_sky
     trust[len(CONDITIONS) :] = exactness[len(CONDITIONS) :] = 0  # the renderer knows no others
     view = views.regrade(resize(view, side, side), 0.2, rng)
