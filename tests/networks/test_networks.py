@@ -62,13 +62,3 @@ def test_the_cleaner_sees_no_farther_than_its_tile_margin(blocks):
     seen = picture.grad.sum((0, 1, 3)).nonzero()
     assert 16 <= seen.min() < 32
     assert 2 * margin + 16 <= seen.max() < 2 * margin + 32
-
-
-def test_a_frozen_backbone_sees_each_picture_once(meformer):
-    backbone, pictures, seen = meformer.backbone.eval(), torch.rand(4, 3, 32, 32), []
-    (expected,) = backbone(pictures)
-    backbone.freeze(1, remember=True)
-    backbone.train().body.register_forward_hook(lambda _, given, __: seen.append(len(given[0])))
-    backbone(pictures[:3])
-    torch.testing.assert_close(backbone(pictures.flip(0))[0], expected.flip(0))
-    assert seen == [3, 1]

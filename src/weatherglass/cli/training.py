@@ -52,7 +52,7 @@ def train(
 def fit(
     labelled: Annotated[Path, typer.Argument(help="A table of labels, or a labelled folder.")],
     out: ModelFile,
-    minutes: Annotated[float, typer.Option(help="The most time to train for.")] = 1.7,
+    minutes: Annotated[float, typer.Option(help="The most time to train for.")] = 2,
     model: ModelOption = DEFAULT,
     overwrite: Overwrite = False,
     device: DeviceOption = "auto",

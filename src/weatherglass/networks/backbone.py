@@ -7,8 +7,6 @@ import timm
 import torch
 from torch import Tensor, nn
 
-MOST_REMEMBERED = 20_000  # pictures
-
 
 def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
     """With the batch norm and activation that ONNX Runtime folds into it."""
@@ -32,22 +30,15 @@ class Backbone(nn.Module):
             name, pretrained, features_only=True, out_indices=tuple(range(-levels, 0)), **options
         )
         self._frozen: list[nn.Module] = []
-        self._known: dict[int, list[Tensor]] | None = None
         self.channels: list[int] = self.body.feature_info.channels()
         self.channels_last = getattr(self.body, "output_fmt", None) == "NHWC"
         for key in ("mean", "std"):
             self.register_buffer(key, torch.tensor(self.body.pretrained_cfg[key]).view(1, 3, 1, 1))
 
-    def freeze(self, share: float, remember: bool = False) -> None:
-        """Stop that share of the layers, from the input on, from learning.
-
-        If that is all of them, `remember` keeps each picture's maps for when it comes again.
-        """
+    def freeze(self, share: float) -> None:
+        """Stop that share of the layers, from the input on, from learning."""
         layers = [layer for layer in self.body.modules() if list(layer.parameters(recurse=False))]
-        self._frozen = (
-            list(self.body.modules()) if share == 1 else layers[: round(share * len(layers))]
-        )
-        self._known = {} if remember and share == 1 else None
+        self._frozen = layers[: round(share * len(layers))]
         for layer in self._frozen:
             for parameter in layer.parameters(recurse=False):
                 parameter.requires_grad = False
@@ -59,15 +50,5 @@ class Backbone(nn.Module):
         return self
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
-        known = self._known
-        if known is None or len(known) > MOST_REMEMBERED:
-            return self._maps(pictures)
-        keys = [hash(picture[:, ::3, ::3].cpu().numpy().tobytes()) for picture in pictures]
-        if new := [place for place, key in enumerate(keys) if key not in known]:
-            for place, *maps in zip(new, *self._maps(pictures[new]), strict=True):
-                known[keys[place]] = maps
-        return [torch.stack(level) for level in zip(*map(known.__getitem__, keys), strict=True)]
-
-    def _maps(self, pictures: Tensor) -> list[Tensor]:
         maps = self.body((pictures - self.mean) / self.std)
         return [level.permute(0, 3, 1, 2) for level in maps] if self.channels_last else maps

@@ -28,13 +28,14 @@ def fit(
         teacher=start,
         start_from=start,
         validation_share=0.15,
-        frozen_share=1,
-        epochs=20,
+        frozen_share=0.7,
+        epochs=12,
         minutes=minutes,
         augment="mirror",
+        loss="bce",
         learning_rate=0.001,
         weight_decay=0.05,
-        validate_every=60,
+        validate_every=500,
         validation_samples=400,
     )
     with tempfile.TemporaryDirectory() as run:

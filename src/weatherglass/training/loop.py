@@ -49,7 +49,7 @@ def train(
     torch.manual_seed(recipe.seed)
     network = checkpoint.weights.network() if checkpoint else starting_network(recipe)
     if isinstance(network, MeFormer | Scout):
-        network.backbone.freeze(recipe.frozen_share, remember=recipe.augment != "camera")
+        network.backbone.freeze(recipe.frozen_share)
     network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimizer = make_optimizer(network, recipe, on_gpu)
     if checkpoint:
