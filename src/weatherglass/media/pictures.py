@@ -15,7 +15,7 @@ from weatherglass.media.deep import hidden_bits, read_deep
 from weatherglass.media.files import opened
 from weatherglass.media.metadata import Metadata, lasting_metadata
 from weatherglass.media.opening import open_image
-from weatherglass.media.pixels import Pixels, luminance, spread, to_type
+from weatherglass.media.pixels import Pixels, is_neutral, luminance, spread, to_type
 
 ImageSource = str | os.PathLike[str] | bytes | Image.Image
 Source = ImageSource | Pixels
@@ -40,7 +40,9 @@ class Picture:
 
     def to_array(self) -> Pixels:
         """Grey or RGB, with alpha last if there is any."""
-        colour = luminance(self.rgb) if self.grey else self.rgb
+        colour = self.rgb
+        if self.grey:  # weighing equal floats would round them
+            colour = colour[..., 0].copy() if is_neutral(colour) else luminance(colour)
         return colour if self.alpha is None else np.dstack([colour, self.alpha])
 
     def to_image(self) -> Image.Image:
