@@ -47,8 +47,9 @@ def test_a_wrong_setting_is_named(recipes, change, message):
 
 
 def test_a_backbone_of_another_fixed_size_is_named(recipes):
+    recipe = read_recipe(recipes["estimator"], ["network.backbone=swin_tiny_patch4_window7_224"])
     with pytest.raises(WeatherglassError, match="cannot take side 64"):
-        starting_network(read_recipe(recipes["estimator"], ["network.backbone=test_vit"]))
+        starting_network(recipe)
 
 
 def test_labels_settle_their_family_and_the_teacher_fills_the_rest():
