@@ -138,7 +138,8 @@ def test_too_much_is_refused_before_it_is_sent_and_room_comes_back(client, photo
         assert status() == 200
         for _ in range(guard.MOST_QUEUED):
             waiting.enter_context(begun(client, 1000))
-        until(lambda: status() == 503)
+        # The asking request may hold the last place just as one of those arrives, so add more.
+        until(lambda: waiting.enter_context(begun(client, 1000)) and status() == 503)
         assert client.get("/healthz").json() == {"status": "ok"}
     until(lambda: status() == 200)
 
