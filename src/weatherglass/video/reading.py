@@ -69,6 +69,10 @@ class Clip:
     def time_of(self, frame: av.VideoFrame) -> float:
         return frame.time - self.start
 
+    def share_done(self, frame: av.VideoFrame) -> float:
+        """0 throughout where the header gives no duration."""
+        return min(self.time_of(frame) / self.duration, 1) if self.duration else 0
+
     def rgb(self, frame: av.VideoFrame) -> Pixels:
         """Upright, and as uint16 where the video has more than 8 bits."""
         deep = frame.format.components[0].bits > 8

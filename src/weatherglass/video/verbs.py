@@ -47,7 +47,7 @@ def estimate(
                 timeline.append((time, estimator(clip.rgb(frame))))
                 due = round((math.floor(time / every + 1e-6) + 1) * every, 3) if every else time
             if progress:
-                progress(min(time / (clip.duration or math.inf), 1))
+                progress(clip.share_done(frame))
     return timeline
 
 

@@ -57,7 +57,7 @@ def rewrite(
                 frame, original = waiting.popleft()
                 writer.write(frame, original, result)
                 if progress:
-                    progress(min(clip.time_of(frame) / (clip.duration or np.inf), 1))
+                    progress(clip.share_done(frame))
             writer.finish()
     return sorted(writer.dropped)
 

@@ -1,7 +1,7 @@
 """The routes. Each parses a form, and calls the library on a worker thread."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path, PureWindowsPath
 from typing import TypeVar
@@ -48,6 +48,7 @@ def make_app(estimator: Estimator, restorer: Restorer, token: str = "", host: st
     )
     app.add_middleware(Guard, token=token, host=host)
     app.exception_handler(HTTPException)(lambda _, error: refusal(error))
+    post_picture = partial(app.post, responses=A_PICTURE, response_class=Response)
     workers = anyio.CapacityLimiter(WORKERS)
 
     async def answer(
@@ -92,12 +93,7 @@ def make_app(estimator: Estimator, restorer: Restorer, token: str = "", host: st
 
         return await answer(request, EstimateOptions, work)
 
-    @app.post(
-        "/api/restore",
-        openapi_extra=RestoreOptions.request_body(),
-        responses=A_PICTURE,
-        response_class=Response,
-    )
+    @post_picture("/api/restore", openapi_extra=RestoreOptions.request_body())
     async def restore(request: Request) -> Response:
         """The picture without its weather. The header `Weatherglass-Removed` lists what went."""
 
@@ -113,12 +109,7 @@ def make_app(estimator: Estimator, restorer: Restorer, token: str = "", host: st
 
         return await answer(request, RestoreOptions, work)
 
-    @app.post(
-        "/api/render",
-        openapi_extra=RenderOptions.request_body(),
-        responses=A_PICTURE,
-        response_class=Response,
-    )
+    @post_picture("/api/render", openapi_extra=RenderOptions.request_body())
     async def render(request: Request) -> Response:
         """The picture in the weather asked for."""
 

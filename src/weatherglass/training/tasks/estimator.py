@@ -33,14 +33,12 @@ class EstimatorTask(Task):
 
     def validation_sample(self, corpus: Corpus, number: int) -> Sample:
         """The held-out pictures as they are. Where training renders, so does one in three here."""
-        renders = self.recipe.augment == "camera"
-        index = (
-            number - number // 3 - 1
-            if renders
-            else number * len(corpus.examples) // self.validation_count(corpus)
-        )
-        if renders and (not number % 3 or index >= len(corpus.examples)):
-            return super().validation_sample(corpus, number)
+        if self.recipe.augment == "camera":
+            index = number - number // 3 - 1
+            if not number % 3 or index >= len(corpus.examples):
+                return super().validation_sample(corpus, number)
+        else:
+            index = number * len(corpus.examples) // self.validation_count(corpus)
         return self._narrowed(plain_sample(corpus.examples[index], self.settings.side), corpus)
 
     def _narrowed(self, sample: Sample, corpus: Corpus) -> Sample:
