@@ -10,6 +10,7 @@ from PIL import Image
 from weatherglass.errors import needs_extra
 from weatherglass.inference.estimator import Estimator, Report
 from weatherglass.inference.restorer import AUTO, Remove, Restorer
+from weatherglass.inference.segmenter import Segmenter
 from weatherglass.media.pictures import ImageSource, Source, read
 from weatherglass.media.pixels import Pixels
 from weatherglass.rendering.pictures import read_map, render_picture
@@ -20,6 +21,7 @@ File = str | os.PathLike[str]
 
 _shipped_estimator = cache(Estimator.load)
 _shipped_restorer = cache(Restorer.load)
+_shipped_segmenter = cache(Segmenter.load)
 
 
 def estimate(image: Source) -> Report:
@@ -73,6 +75,11 @@ def render(
     """
     maps = read_map(depth, "depth map"), read_map(sky, "sky mask")
     return render_picture(read(image), weather, seed, settings, maps).like(image)
+
+
+def segment(image: Source) -> Pixels:
+    """A street scene's class map: for each pixel, its class's place in `CLASSES`."""
+    return _shipped_segmenter().segment(image)
 
 
 def estimate_video(video: File, every: float = 1) -> list[tuple[float, Report]]:

@@ -33,3 +33,7 @@ REMOVABLE = {
     "snow": ("snow", "snowlight", "blizzard"),
     "fog": ("foggy", "smog"),
 }
+
+# The kinds of weather that ACDC sorts its street scenes by, and the condition that labels each.
+ADVERSE = {"fog": "foggy", "night": "night", "rain": "rain", "snow": "snow"}
+FAIR = "fair"  # none of them

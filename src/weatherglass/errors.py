@@ -40,6 +40,15 @@ def needs_extra(extra: str, kind: type[WeatherglassError] = WeatherglassError) -
         ) from error
 
 
+@contextmanager
+def naming(subject: object) -> Iterator[None]:
+    """Say which picture a `PictureError` is about."""
+    try:
+        yield
+    except PictureError as error:
+        raise PictureError(f"{subject}: {error}") from error
+
+
 def describe(faults: Iterable[Mapping[str, Any]]) -> str:
     """Pydantic's validation errors, in one line."""
     return "; ".join(

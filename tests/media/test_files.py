@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from weatherglass.media.files import find_inputs, plan_outputs, write_whole
+from weatherglass.media.files import write_whole
+from weatherglass.media.jobs import find_inputs, plan_outputs
 from weatherglass.media.tables import csv_line
 
 

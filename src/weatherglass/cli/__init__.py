@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from importlib import import_module
 
@@ -18,11 +19,13 @@ COMMANDS = {
     "estimate": "estimate",
     "restore": "pictures",
     "render": "pictures",
+    "segment": "segment",
     "watch": "services",
     "serve": "services",
     "dataset": "dataset",
     "train": "training",
     "fit": "training",
+    "study": "training",
     "pack": "training",
     "export": "training",
     "evaluate": "evaluate",
@@ -53,7 +56,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app = _app(sys.argv[1:])
-        if sys.argv[1:2] == ["estimate"] and not {"--model", "--device", "--threads"} & {*sys.argv}:
+        if sys.argv[1:2] == ["estimate"] and any(map(os.path.isfile, sys.argv[2:3])):
             import_module(f"{__name__}.estimate").default_estimator()
         gc.freeze()  # what is imported by now need not be searched again, as it would at the exit
         app(prog_name="weatherglass")

@@ -1,63 +1,102 @@
-"""Working through many inputs: in order, two at a time, and on past any that fail."""
+"""Choosing who works through a command's inputs, and showing how far they are."""
 
-import threading
-from collections import deque
+import json
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from contextvars import ContextVar
-from typing import TypeVar
+from typing import Annotated, Any
 
-from weatherglass.cli.common import progress_bar
-from weatherglass.errors import PictureError, WeatherglassError
+import typer
 
-IN_FLIGHT = 2  # one is decoded or encoded while the other is in the network
+from weatherglass.cli.common import Failures, printable, progress_bar, tell
+from weatherglass.cluster.crew import LEAST_AT_ONCE, MOST_AT_ONCE, Crew, Item, Result
+from weatherglass.errors import PictureError
+from weatherglass.inference.model_file import Device
+from weatherglass.media.files import sweep_drafts
+from weatherglass.media.jobs import Job
+from weatherglass.media.suffixes import is_video
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+NAMED_SKIPS = 100  # the rest are only counted
 
-_listener = ContextVar[Callable[[float], None]]("listener")
+Ray = Annotated[bool, typer.Option("--ray", help="Spread the work with Ray.")]
+RayAddress = Annotated[
+    str | None, typer.Option(help="A cluster's HOST:PORT, or auto. Default: start Ray here.")
+]
+Facts = dict[str, Any]
 
 
-def report_progress(share: float) -> None:
-    """For long work within `each`. It moves the bar, and raises once the batch is abandoned."""
-    _listener.get()(share)
+def hire(
+    count: int,
+    device: Device,
+    threads: int | None,
+    ray: bool = False,
+    address: str | None = None,
+    most: int = MOST_AT_ONCE,
+) -> Crew:
+    """For `count` inputs, of which one process may have about `most` in hand."""
+    if not (ray or address):
+        return Crew.fitting(count, device, threads, most)
+    from weatherglass.cluster.ray_crew import RayCrew
+
+    return RayCrew(2 * most if device == "cuda" else LEAST_AT_ONCE, device, threads or 1, address)
 
 
 def each(
-    work: Callable[[Item], Result], items: Sequence[Item], activity: str, slow: bool = False
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    activity: str,
+    crew: Crew | None = None,
+    slow: bool = False,
 ) -> Iterator[tuple[Item, Result | PictureError]]:
-    """Results in input order. One picture's failure is its result, and the rest go on."""
-    if not items:
-        raise WeatherglassError("found no pictures")
-    abandoned, done = threading.Event(), 0
+    """Each item with its outcome, in order, under a progress bar."""
+    done = 0
 
-    def attempt(number: int) -> Result | PictureError:
-        def listen(share: float) -> None:
-            if abandoned.is_set():
-                raise CancelledError
-            if bar and number == done:
-                bar.update(row, completed=done + share)
+    def listen(number: int, share: float) -> None:
+        if bar and number == done:
+            bar.update(row, completed=done + share)
 
-        _listener.set(listen)
-        try:
-            return work(items[number])
-        except PictureError as error:
-            return error
-        except OSError as error:
-            return PictureError(f"cannot write the result: {error.strerror or error}")
-        except MemoryError:
-            return PictureError("too large for this machine's memory")
-
-    with ThreadPoolExecutor(IN_FLIGHT) as pool, ExitStack() as stack:
-        stack.callback(abandoned.set)
+    with ExitStack() as stack:
         bar = stack.enter_context(progress_bar()) if slow or len(items) > 1 else None
         if bar:
             row = bar.add_task(activity, total=len(items))
-        pending = deque[Future[Result | PictureError]]()
-        for done, item in enumerate(items):
-            coming = range(done + len(pending), min(done + IN_FLIGHT + 1, len(items)))
-            pending.extend(pool.submit(attempt, number) for number in coming)
-            yield item, pending.popleft().result()
-            if bar:
-                bar.update(row, completed=done + 1)
+        for pair in zip(items, (crew or Crew()).outcomes(work, items, listen), strict=True):
+            yield pair
+            done += 1
+            listen(done, 0)
+
+
+def write_all(
+    write: Callable[[Job], Facts],
+    jobs: list[Job],
+    activity: str,
+    crew: Crew,
+    overwrite: bool,
+    as_json: bool,
+) -> None:
+    """Do the jobs that are left, and say what became of each."""
+
+    def work(job: Job) -> Facts:
+        if job.refusal:
+            raise PictureError(job.refusal)
+        return write(job)
+
+    left = [job for job in jobs if overwrite or not job.done]
+    for job in [job for job in jobs if job.done and not overwrite][:NAMED_SKIPS]:
+        tell(f"skipped {job.source}: {job.output} exists (--overwrite replaces it)")
+    failures, slow = Failures(as_json), any(is_video(job.source) for job in left)
+    for job, facts in each(work, left, activity, crew, slow):
+        if isinstance(facts, PictureError):
+            failures.add(job.source, facts)
+            continue
+        if facts.get("dropped"):
+            tell(f"{job.output} does not have its source's {', '.join(facts['dropped'])}")
+        if as_json:
+            names = {"path": str(job.source), "output": str(job.output)}
+            print(json.dumps(names | facts), flush=True)
+        else:
+            note = f": removed {', '.join(facts.get('removed', ())) or 'nothing'}"
+            print(printable(f"{job.source} -> {job.output}{note * ('removed' in facts)}"))
+    sweep_drafts(job.output for job in jobs)
+    if len(jobs) > 1:
+        written, skipped = len(left) - failures.count, len(jobs) - len(left)
+        tell(f"{written} written, {skipped} skipped, {failures.count} failed")
+    failures.exit()

@@ -1,26 +1,30 @@
 """Options and messages that the commands share."""
 
 import json
+import re
 import sys
 from functools import cache
-from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from weatherglass.errors import PictureError
+from weatherglass.errors import PictureError, needs_extra
 from weatherglass.inference.model_file import Device
+from weatherglass.media.places import Place
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.progress import Progress
 
 INPUT_FAILED, WRONG_CALL = 1, 2
+LOGIN = re.compile(r"(?<=\w\w:/)/?[^/\s:]*:\S*@")  # of a URL that was given in place of a path
 
 Paths = Annotated[
-    list[Path],
-    typer.Argument(metavar="PATH...", help="Pictures, videos or folders.", readable=False),
+    list[str],
+    typer.Argument(metavar="PATH...", help="Pictures, videos or folders, here or at s3://."),
 ]
+Out = Annotated[str, typer.Option("--out", "-o", help="A folder or, for one input, a file.")]
 ModelOption = Annotated[str, typer.Option("--model", help="A shipped model's name, or a file.")]
 DeviceOption = Annotated[Device, typer.Option(help="Where to compute.")]
 Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads. Default: one a core.")]
@@ -46,7 +50,14 @@ def tell(message: str) -> None:
 
 
 def complain(message: str) -> None:
-    _messages().print(printable(f"error: {message}"), style="red")
+    _messages().print(printable(f"error: {LOGIN.sub('', message)}"), style="red")
+
+
+def video_verbs() -> ModuleType:
+    """Without the extra, only the videos fail."""
+    with needs_extra("video", PictureError):
+        from weatherglass.video import verbs
+    return verbs
 
 
 class Failures:
@@ -55,7 +66,7 @@ class Failures:
     def __init__(self, as_json: bool = False) -> None:
         self.as_json, self.count = as_json, 0
 
-    def add(self, path: Path, error: PictureError) -> None:
+    def add(self, path: Place, error: PictureError) -> None:
         self.count += 1
         complain(f"{path}: {error}")
         if self.as_json:

@@ -1,16 +1,17 @@
 """`estimate`."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import astuple, fields
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from weatherglass.cli.batch import each, report_progress
+from weatherglass.cli.batch import Ray, RayAddress, each, hire
 from weatherglass.cli.common import (
     DeviceOption,
     Failures,
@@ -20,14 +21,19 @@ from weatherglass.cli.common import (
     Threads,
     printable,
     tell,
+    video_verbs,
 )
+from weatherglass.cluster.crew import report_progress
 from weatherglass.errors import PictureError, WeatherglassError, needs_extra
-from weatherglass.inference.estimator import Condition, Estimator, Report
-from weatherglass.inference.model_file import DEFAULT
-from weatherglass.media.files import find_inputs, spare, write_whole
+from weatherglass.inference.estimator import Estimator, Report, figure_names
+from weatherglass.inference.model_file import DEFAULT, Device, locate
+from weatherglass.media.files import spare, write_whole
+from weatherglass.media.jobs import find_inputs
+from weatherglass.media.places import Place, place
 from weatherglass.media.suffixes import is_video
 from weatherglass.media.tables import csv_line
 
+MOST_AT_ONCE = 16  # as a picture is needed only until it is shrunk
 BAR_WIDTH = 20
 SHOWN_FROM = 0.1  # probability; where there are several pictures, rows under it are left out
 PLOT_FORMATS = ("png", "jpg", "svg", "pdf")
@@ -39,20 +45,31 @@ def default_estimator() -> Future[Estimator]:
     return ThreadPoolExecutor(1).submit(Estimator.load)
 
 
+def _load(model: str, device: Device, threads: int | None) -> Estimator:
+    if (model, device, threads) == (DEFAULT, "auto", None):
+        return default_estimator().result()
+    return Estimator.load(model, device, threads)
+
+
 def estimate(
     paths: Paths,
     as_json: Json = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, one row a picture.")] = False,
+    parquet: Annotated[
+        str | None, typer.Option(help="Write Parquet into this folder. A rerun does what is left.")
+    ] = None,
     plot: Annotated[Path | None, typer.Option(help="Also draw a chart to this file.")] = None,
     every: Annotated[float, typer.Option(min=0, help="Seconds between a video's estimates.")] = 1,
     model: ModelOption = DEFAULT,
     device: DeviceOption = "auto",
     threads: Threads = None,
+    ray: Ray = False,
+    ray_address: RayAddress = None,
 ) -> None:
     """Say which of 14 conditions each picture shows, how strongly, and how surely."""
     if as_json and as_csv:
         raise WeatherglassError("choose one of --json and --csv")
-    inputs = list(find_inputs(paths))
+    inputs = list(find_inputs(list(map(place, paths))))
     if plot:
         with needs_extra("eval"):
             from weatherglass.evaluation.plots import plot_reports
@@ -60,59 +77,66 @@ def estimate(
             raise WeatherglassError(f"--plot writes {', '.join(PLOT_FORMATS)}, not {plot.name}")
         spare(plot, inputs)
 
-    is_default = (model, device, threads) == (DEFAULT, "auto", None)
-    estimator = (
-        default_estimator().result() if is_default else Estimator.load(model, device, threads)
-    )
-    timed = any(map(is_video, inputs))
+    crew = hire(len(inputs), device, threads, ray, ray_address, MOST_AT_ONCE)
+    estimator = crew.load(_load, model)
+    labels, timed = estimator.here.labels, any(map(is_video, inputs))
+    stored, left = None, inputs
+    if parquet:
+        with needs_extra("arrow"):
+            from weatherglass.cluster.parquet import Estimates
+        digest = hashlib.sha256(locate(model, "estimate").read_bytes()).hexdigest()
+        stored = Estimates(place(parquet), labels, {"model": digest, "every": every})
+        left = stored.lacking(inputs)
 
-    def work(path: Path) -> Sequence[tuple[float | None, Report]]:
+    def work(path: Place) -> Sequence[tuple[float | None, Report]]:
         if not is_video(path):
-            return [(None, estimator(path))]
-        with needs_extra("video", PictureError):
-            from weatherglass.video import verbs
-        return verbs.estimate(path, estimator, every, report_progress)
+            return [(None, estimator.here(path))]
+        return video_verbs().estimate(path, estimator.here, every, report_progress)
 
-    def show(path: Path, time: float | None, report: Report | PictureError) -> None:
+    def show(path: Place, time: float | None, report: Report | PictureError) -> None:
         if as_csv:
-            print(csv_line(csv_row(path, report, estimator.labels) + [time] * timed))
-        elif isinstance(report, Report) and as_json:
+            print(csv_line(csv_row(path, report, labels) + [time] * timed))
+        elif isinstance(report, PictureError):
+            return
+        elif as_json:
             when = {} if time is None else {"time": time}
             print(json.dumps({"path": str(path), **when, **report.to_dict()}), flush=True)
-        elif isinstance(report, Report) and time is not None:
+        elif not parquet and time is not None:
             print(printable(f"{path} at {time:.1f} s: {_summary(report)}"))
-        elif isinstance(report, Report):
+        elif not parquet:
             print_table(str(path), report, brief=len(inputs) > 1)
 
     if as_csv:
-        print(csv_line(csv_header(estimator.labels) + ["time"] * timed))
+        print(csv_line(csv_header(labels) + ["time"] * timed))
     failures, plotted = Failures(as_json), []
-    for path, timeline in each(work, inputs, "Estimating", slow=timed):
-        if isinstance(timeline, PictureError):
-            failures.add(path, timeline)
-            show(path, None, timeline)
-            continue
-        for time, report in timeline:
-            show(path, time, report)
-            if plot:
-                plotted.append((path, time, report))
-    if len(inputs) > 1:
-        tell(f"{len(inputs) - failures.count} estimated, {failures.count} failed")
+    with stored or nullcontext():
+        for path, timeline in each(work, left, "Estimating", crew, slow=timed):
+            if stored:
+                stored.add(path, timeline)
+            if isinstance(timeline, PictureError):
+                failures.add(path, timeline)
+                show(path, None, timeline)
+                continue
+            for time, report in timeline:
+                show(path, time, report)
+                if plot:
+                    plotted.append((path, time, report))
+    if len(inputs) > 1 or stored:
+        skipped = f" {len(inputs) - len(left)} skipped," * bool(stored)
+        tell(f"{len(left) - failures.count} estimated,{skipped} {failures.count} failed")
     if plot and plotted:
         write_whole(plot, plot_reports(plotted, plot.suffix[1:].lower()))
     failures.exit()
 
 
 def csv_header(labels: list[str]) -> list[str]:
-    figures = [f"{label}_{field.name}" for label in labels for field in fields(Condition)]
-    return ["path", "present", "error", *figures]
+    return ["path", "present", "error", *figure_names(labels)]
 
 
-def csv_row(path: Path, report: Report | PictureError, labels: list[str]) -> list[object]:
+def csv_row(path: Place, report: Report | PictureError, labels: list[str]) -> list[object]:
     if isinstance(report, PictureError):
-        return [str(path), "", str(report), *[""] * (len(labels) * len(fields(Condition)))]
-    figures = [figure for label in labels for figure in astuple(report.conditions[label])]
-    return [str(path), " ".join(report.present), "", *figures]
+        return [str(path), "", str(report), *[""] * len(figure_names(labels))]
+    return [str(path), " ".join(report.present), "", *report.figures()]
 
 
 def _summary(report: Report) -> str:

@@ -1,7 +1,7 @@
-"""`evaluate restore` and `evaluate estimate`."""
+"""`evaluate restore`, `evaluate estimate` and `evaluate segment`."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from weatherglass.cli.batch import each
+from weatherglass.cli.batch import each, hire
 from weatherglass.cli.common import (
     DeviceOption,
     Failures,
@@ -20,12 +20,15 @@ from weatherglass.cli.common import (
     printable,
 )
 from weatherglass.cli.estimate import csv_header, csv_row
-from weatherglass.errors import PictureError, needs_extra
+from weatherglass.errors import PictureError, naming, needs_extra
+from weatherglass.evaluation import segmentation
+from weatherglass.evaluation.class_maps import Frame, find_frames
 from weatherglass.evaluation.labels import read_labels
 from weatherglass.evaluation.pairs import find_pairs
 from weatherglass.inference.estimator import Estimator, Inspection
 from weatherglass.inference.model_file import DEFAULT
 from weatherglass.inference.restorer import AUTO, Restorer, parse_remove
+from weatherglass.inference.segmenter import Segmenter
 from weatherglass.media.files import spare, write_whole
 from weatherglass.media.pictures import read
 from weatherglass.media.pixels import Pixels
@@ -64,10 +67,8 @@ def restore(
 
     def pictures(name: str) -> dict[str, Pixels]:
         given = read(pairs.matched[name][0]).rgb
-        try:
+        with naming("its target"):
             truth = read(pairs.matched[name][1]).rgb
-        except PictureError as error:
-            raise PictureError(f"its target: {error}") from error
         if restorer:
             return {"input": given, "result": restorer(given, remove), "target": truth}
         return {"result": given, "target": truth}
@@ -151,13 +152,74 @@ def estimate(
     failures.exit()
 
 
+@evaluate.command()
+def segment(
+    data: Annotated[
+        Path, typer.Argument(help="A folder in ACDC's, Cityscapes' or CamVid's layout.")
+    ],
+    model: ModelOption = DEFAULT,
+    render: Annotated[
+        bool, typer.Option("--render", help="Also in rendered fog, night, rain and snow.")
+    ] = False,
+    restore: Annotated[bool, typer.Option("--restore", help="Restore each picture first.")] = False,
+    as_json: Json = False,
+    report: ReportFolder = None,
+    device: DeviceOption = "auto",
+    threads: Threads = None,
+) -> None:
+    """Mean intersection over union, by class and by weather."""
+    found = find_frames(data)
+    crew = hire(len(found.frames), device, threads)
+    segmenter = crew.load(Segmenter.load, model).here
+    restorer = crew.load(Restorer.load, DEFAULT).here if restore else None
+    scale = segmentation.Scale.between(found.classes, segmenter.classes)
+    shown = set(found.frames[:: -(-len(found.frames) // SHEET_PAIRS)] if report else ())
+    overlays: dict[Frame, list[tuple[str, Pixels]]] = {frame: [] for frame in found.frames}
+
+    def work(frame: Frame) -> list[tuple[str, Pixels]]:
+        (rgb, truth), confusions = frame.read(scale.of_truth), []
+        for weather, seen in segmentation.in_weathers(frame, rgb, render):
+            classes = segmenter(restorer(seen) if restorer else seen)
+            confusions.append((weather, scale.confusion(truth, classes)))
+            if frame in shown:
+                overlays[frame].append((weather, segmenter.overlay(seen, classes)))
+        return confusions
+
+    failures, confusions = Failures(), []
+    for frame, outcome in each(work, found.frames, "Scoring", crew):
+        if isinstance(outcome, PictureError):
+            failures.add(frame.picture, outcome)
+        else:
+            confusions += outcome
+    if figures := segmentation.score(confusions, scale.classes):
+        if report:
+            write_whole(report / "scores.json", json.dumps(_rounded(figures), indent=1).encode())
+        if report and (cells := [cell for own in overlays.values() for cell in own]):
+            write_whole(report / "contact-sheet.png", contact_sheet(cells, 4 + render))
+        parts = {"all": figures, **figures["by_weather"]}
+        _print(figures if as_json else _by_class(parts), as_json, list(parts))
+    failures.exit()
+
+
+def _by_class(parts: Mapping[str, Any]) -> dict[str, Any]:
+    """The figures of all weathers together, with a column for each weather beside them."""
+    rows = {
+        name: {weather: part["by_class"][name] for weather, part in parts.items()}
+        for name in parts["all"]["by_class"]
+    }
+    rows["mean"] = {weather: part["miou"] for weather, part in parts.items()}
+    return {key: parts["all"][key] for key in ("miou", "pixel_accuracy", "count")} | {"iou": rows}
+
+
 def _rounded(figures: Any) -> Any:
     if isinstance(figures, Mapping):
         return {name: _rounded(value) for name, value in figures.items()}
     return None if figures is None else round(figures, 5)
 
 
-def _print(figures: Mapping[str, Any], as_json: bool) -> None:
+def _print(
+    figures: Mapping[str, Any], as_json: bool, columns: Sequence[str] = TABLE_MEASURES
+) -> None:
     if as_json:
         print(json.dumps(_rounded(figures)))
         return
@@ -169,9 +231,11 @@ def _print(figures: Mapping[str, Any], as_json: bool) -> None:
         if not isinstance(value, Mapping):
             print(f"{name:26}{'-' if value is None else value}")
             continue
-        table = Table(name.replace("_", " "), *TABLE_MEASURES, box=None, padding=(0, 1, 0, 0))
+        table = Table(name.replace("_", " "), *columns, box=None, padding=(0, 1, 0, 0))
         for group, measures in value.items():
-            count, *rest = (measures[key] for key in TABLE_MEASURES)
-            cells = ("-" if figure is None else f"{figure:.3f}" for figure in rest)
-            table.add_row(Text(printable(group)), str(count), *cells)
+            table.add_row(Text(printable(group)), *(_cell(measures[key]) for key in columns))
         Console(highlight=False).print("", table)
+
+
+def _cell(figure: float | None) -> str:
+    return "-" if figure is None else f"{figure:.3f}" if isinstance(figure, float) else str(figure)

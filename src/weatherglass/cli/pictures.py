@@ -1,52 +1,44 @@
 """`restore` and `render`: pictures and clips in, the same out."""
 
-import json
 import zlib
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from types import ModuleType
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from weatherglass.cli.batch import each, report_progress
+from weatherglass.cli.batch import Facts, Ray, RayAddress, hire, write_all
 from weatherglass.cli.common import (
     DeviceOption,
-    Failures,
     Json,
     ModelOption,
+    Out,
     Overwrite,
     Paths,
     RemoveOption,
     Threads,
-    printable,
-    tell,
+    video_verbs,
 )
-from weatherglass.errors import (
-    PictureError,
-    check_strength,
-    needs_extra,
-)
+from weatherglass.cluster.crew import report_progress
+from weatherglass.errors import check_strength
 from weatherglass.inference.model_file import DEFAULT
 from weatherglass.inference.restorer import AUTO, Restorer, parse_remove
 from weatherglass.media.encoding import encode_edit
-from weatherglass.media.files import Job, plan_outputs, sweep_drafts, write_whole
+from weatherglass.media.files import opened, write_whole
+from weatherglass.media.jobs import Job, plan_outputs
 from weatherglass.media.pictures import Picture, read
+from weatherglass.media.places import place, within
 from weatherglass.media.sheets import before_and_after
 from weatherglass.media.suffixes import SUFFIXES, is_video
 from weatherglass.rendering.parsing import parse_settings, parse_weather
 from weatherglass.rendering.pictures import read_map, render_picture
 from weatherglass.rendering.settings import LIMITS
 
-Out = Annotated[Path, typer.Option("--out", "-o", help="A folder or, for one input, a file.")]
 Format = Annotated[str | None, typer.Option(help="png, jpg, mp4... Default: each input's own.")]
 Strip = Annotated[bool, typer.Option("--strip-metadata", help="Drop date, place and device.")]
 
-Facts = dict[str, Any]
-Edit = Callable[[Job, Picture], tuple[Picture, Facts]]
-EditClip = Callable[[Job], Facts]
+Edit = Callable[[Picture], tuple[Picture, Facts]]
 
 
 def restore(
@@ -62,23 +54,28 @@ def restore(
     as_json: Json = False,
     device: DeviceOption = "auto",
     threads: Threads = None,
+    ray: Ray = False,
+    ray_address: RayAddress = None,
 ) -> None:
     """Remove rain, snow and fog. A picture with none is copied as it is."""
     parse_remove(remove)
     check_strength("--strength", strength)
-    jobs = plan_outputs(paths, out, format)
-    restorer = Restorer.load(model, device, threads)
+    jobs = plan_outputs(list(map(place, paths)), place(out), format)
+    crew = hire(len(jobs), device, threads, ray, ray_address)
+    restorer = crew.load(Restorer.load, model)
 
-    def edit(job: Job, picture: Picture) -> tuple[Picture, Facts]:
-        result = restorer.restore_picture(picture, remove, strength)
+    def edit(picture: Picture) -> tuple[Picture, Facts]:
+        result = restorer.here.restore_picture(picture, remove, strength)
         shown = before_and_after(picture, result.picture) if compare else result.picture
         return shown, {"removed": result.removed}
 
-    def edit_clip(job: Job) -> Facts:
+    def write(job: Job) -> Facts:
+        if not is_video(job.source):
+            return _write_picture(job, edit, strip_metadata)
         options = (remove, strength, compare, strip_metadata, report_progress)
-        return asdict(_video().restore(job.source, job.output, restorer, *options))
+        return asdict(video_verbs().restore(job.source, job.output, restorer.here, *options))
 
-    _edit_all(edit, edit_clip, jobs, "Restoring", overwrite, strip_metadata, as_json)
+    write_all(write, jobs, "Restoring", crew, overwrite, as_json)
 
 
 def render(
@@ -96,83 +93,41 @@ def render(
     overwrite: Overwrite = False,
     strip_metadata: Strip = False,
     as_json: Json = False,
+    threads: Threads = None,
+    ray: Ray = False,
+    ray_address: RayAddress = None,
 ) -> None:
     """Add any of the 14 conditions, alone or together."""
     strengths, settings = parse_weather(weather), parse_settings(",".join(changes or ()))
     maps = read_map(depth, "depth map"), read_map(sky, "sky mask")
-    jobs = plan_outputs(paths, out, format, filter(None, (depth, sky)))
+    sources, folder = list(map(place, paths)), place(out)
+    jobs = plan_outputs(sources, folder, format, filter(None, (depth, sky)))
+    alone = sources == [jobs[0].source]
 
-    def seed_of(job: Job) -> int | None:
-        if seed is None or paths == [job.source]:
-            return seed
-        place = job.output.relative_to(out).with_suffix("").as_posix()  # each gets its own drops
-        return zlib.crc32(f"{seed}/{place}".encode(errors="surrogatepass"))
+    def write(job: Job) -> Facts:
+        own = seed
+        if seed is not None and not alone:  # each gets its own drops
+            name = within(job.output, folder).with_suffix("").as_posix()
+            own = zlib.crc32(f"{seed}/{name}".encode(errors="surrogatepass"))
 
-    def edit(job: Job, picture: Picture) -> tuple[Picture, Facts]:
-        result = render_picture(picture, strengths, seed_of(job), settings, maps)
-        return result, {"seed": seed_of(job)}
+        def edit(picture: Picture) -> tuple[Picture, Facts]:
+            return render_picture(picture, strengths, own, settings, maps), {"seed": own}
 
-    def edit_clip(job: Job) -> Facts:
-        options = (strengths, seed_of(job), settings, maps, strip_metadata, report_progress)
-        dropped = _video().render(job.source, job.output, *options).dropped
-        return {"seed": seed_of(job), "dropped": dropped}
+        if not is_video(job.source):
+            return _write_picture(job, edit, strip_metadata)
+        options = (strengths, own, settings, maps, strip_metadata, report_progress)
+        written = video_verbs().render(job.source, job.output, *options)
+        return {"seed": own, "dropped": written.dropped}
 
-    _edit_all(edit, edit_clip, jobs, "Rendering", overwrite, strip_metadata, as_json)
-
-
-def _video() -> ModuleType:
-    with needs_extra("video", PictureError):
-        from weatherglass.video import verbs
-    return verbs
+    crew = hire(len(jobs), "cpu", threads, ray, ray_address)
+    write_all(write, jobs, "Rendering", crew, overwrite, as_json)
 
 
-def _edit_all(
-    edit: Edit,
-    edit_clip: EditClip,
-    jobs: list[Job],
-    activity: str,
-    overwrite: bool,
-    strip: bool,
-    as_json: bool,
-) -> None:
-    def work(job: Job) -> Facts | None:
-        if job.refusal:
-            raise PictureError(job.refusal)
-        if job.output.is_file() and job.source.is_file() and not overwrite:
-            return None
-        if is_video(job.source):
-            return edit_clip(job)
-        original = read(job.source)
-        picture, facts = edit(job, original)
+def _write_picture(job: Job, edit: Edit, strip: bool) -> Facts:
+    with opened(job.source) as file:
+        picture, facts = edit(original := read(file))
         # A name that is kept keeps its format, even where its extension is the wrong one.
         format = SUFFIXES[job.output.suffix.lower()] if job.convert else str(original.format)
-        data = encode_edit(original, picture, format, strip) or job.source.read_bytes()
-        write_whole(job.output, data)
-        return facts
-
-    sweep_drafts(job.output for job in jobs)
-    failures, tally = Failures(as_json), Counter[str]()
-    for job, facts in each(work, jobs, activity, slow=any(is_video(job.source) for job in jobs)):
-        if isinstance(facts, PictureError):
-            failures.add(job.source, facts)
-            continue
-        tally["skipped" if facts is None else "written"] += 1
-        if facts and facts.get("dropped"):
-            tell(f"{job.output} does not have its source's {', '.join(facts['dropped'])}")
-        if facts is None:
-            tell(f"skipped {job.source}: {job.output} exists (--overwrite replaces it)")
-        elif as_json:
-            print(
-                json.dumps({"path": str(job.source), "output": str(job.output), **facts}),
-                flush=True,
-            )
-        else:
-            note = (
-                f": removed {', '.join(facts['removed']) or 'nothing'}"
-                if "removed" in facts
-                else ""
-            )
-            print(printable(f"{job.source} -> {job.output}{note}"))
-    if len(jobs) > 1:
-        tell(f"{tally['written']} written, {tally['skipped']} skipped, {failures.count} failed")
-    failures.exit()
+        file.seek(0)
+        write_whole(job.output, encode_edit(original, picture, format, strip) or file.read())
+    return facts

@@ -1,4 +1,4 @@
-"""`train`, `fit`, `pack` and `export`."""
+"""`train`, `fit`, `study`, `pack` and `export`."""
 
 import json
 from collections.abc import Iterator
@@ -74,6 +74,28 @@ def fit(
     before, after = (figures["family_map"] for figures in (standing.history[0], standing.best))
     tell(f"Mean average precision on held-out pictures: {before:.2f} before, {after:.2f} now.")
     tell(f"Next: weatherglass estimate PATH --model {out}")
+
+
+def study(
+    recipe: Annotated[Path, typer.Argument(help="A TOML recipe. Its task chooses the tables.")],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The folder for runs and tables.")],
+    only: Annotated[str, typer.Option(help="Tables by name, such as components,losses.")] = "",
+    overrides: Overrides = None,
+    device: DeviceOption = "auto",
+    threads: Threads = None,
+) -> None:
+    """Train and score a paper's ablations, into tables and plots. The same command resumes."""
+    with needs_extra("train"):
+        from weatherglass.training import studies
+        from weatherglass.training.recipe import read_recipe
+
+    settings = read_recipe(recipe, overrides or ())
+    names = [name.strip() for name in only.lower().split(",") if name.strip()]
+    with _watching() as watcher:
+        bench = studies.Bench(settings, out, tell, device, watcher, threads)
+        for markdown in studies.make_tables(bench, names):
+            print(markdown, flush=True)
+    tell(f"The tables and their plots are in {out}")
 
 
 @contextmanager

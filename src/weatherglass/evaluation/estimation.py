@@ -61,6 +61,11 @@ class Answers:
         return replace(self, **{f.name: getattr(self, f.name)[place] for f in fields(self)})
 
     @property
+    def strongest(self) -> NDArray:
+        """Each picture's greatest label, as its column from 1 on; 0 where it has none."""
+        return np.nan_to_num(np.c_[np.zeros(len(self.truth)), self.truth]).argmax(1)
+
+    @property
     def squared_errors(self) -> NDArray:
         return (self.truth - self.amount) ** 2
 

@@ -28,7 +28,9 @@ def draw(answers: Answers, labels: Labels, inspections: Sequence[Inspection]) ->
     step = -(-len(inspections) // MOST_EMBEDDED)
     tokens = np.array([one.tokens for one in inspections[::step]])
     if len(np.unique(tokens, axis=0)) > 2:
-        figures["tsne"] = _embedding(tokens, answers[::step], names)
+        figures["tsne"] = embedding(
+            {"t-SNE of what the head reads": tokens}, answers[::step], names
+        )
     files = {f"{name}.png": figure_bytes(figure, "png") for name, figure in figures.items()}
     return files | {"mistakes.png": _mistakes(answers, labels)}
 
@@ -83,16 +85,17 @@ def _uncertainty(answers: Answers) -> Figure:
     return figure
 
 
-def _embedding(tokens: np.ndarray, answers: Answers, names: list[str]) -> Figure:
-    points = TSNE(perplexity=min(30, len(tokens) / 4), random_state=0).fit_transform(tokens)
-    strongest = np.nan_to_num(np.c_[np.zeros(len(tokens)), answers.truth]).argmax(1)
-    figure = Figure(figsize=(8, 6), layout="constrained")
-    axes = figure.add_subplot(title="t-SNE of what the head reads", xticks=[], yticks=[])
-    palette = colormaps["tab10" if len(names) < 10 else "tab20"]
-    for number in np.unique(strongest).tolist():
-        colour, name = palette(number % palette.N), ["none", *names][number]
-        x, y = points[strongest == number].T
-        axes.scatter(x, y, 14, color=colour, label=name)
+def embedding(panels: dict[str, np.ndarray], answers: Answers, names: list[str]) -> Figure:
+    """A t-SNE plot of each model's tokens, under its title."""
+    figure = Figure(figsize=(2 + 6 * len(panels), 6), layout="constrained")
+    palette, strongest = colormaps["tab10" if len(names) < 10 else "tab20"], answers.strongest
+    for place, (title, tokens) in enumerate(panels.items(), 1):
+        points = TSNE(perplexity=min(30, len(tokens) / 4), random_state=0).fit_transform(tokens)
+        axes = figure.add_subplot(1, len(panels), place, title=title, xticks=[], yticks=[])
+        for number in np.unique(strongest).tolist():
+            colour, name = palette(number % palette.N), ["none", *names][number]
+            x, y = points[strongest == number].T
+            axes.scatter(x, y, 14, color=colour, label=name if place == 1 else None)
     figure.legend(title="strongest label", loc="outside right upper")
     return figure
 

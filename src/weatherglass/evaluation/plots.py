@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,9 +9,10 @@ from matplotlib.figure import Figure
 from weatherglass.inference.estimator import Report
 from weatherglass.media.pictures import Picture, read
 from weatherglass.media.pixels import shrink_to
+from weatherglass.media.places import Place
 
 
-def plot_reports(reports: Sequence[tuple[Path, float | None, Report]], format: str) -> bytes:
+def plot_reports(reports: Sequence[tuple[Place, float | None, Report]], format: str) -> bytes:
     """One picture beside its conditions, or each condition's probability along many or a clip."""
     figure = Figure(figsize=(11, 4.5), layout="constrained")
     path, start, first = reports[0]

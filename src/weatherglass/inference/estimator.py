@@ -1,6 +1,7 @@
 """Which conditions a picture shows, how strongly, and how surely."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 from weatherglass.inference.model_file import DEFAULT, Device, Model, ModelName
@@ -21,7 +22,16 @@ class Report:
     conditions: dict[str, Condition]
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        conditions = {name: dict(vars(figures)) for name, figures in self.conditions.items()}
+        return {"present": list(self.present), "conditions": conditions}
+
+    def figures(self) -> list[float]:
+        """As one row of a table, under `figure_names`."""
+        return [figure for one in self.conditions.values() for figure in vars(one).values()]
+
+
+def figure_names(labels: Sequence[str]) -> list[str]:
+    return [f"{label}_{field.name}" for label in labels for field in fields(Condition)]
 
 
 @dataclass(frozen=True)
@@ -37,7 +47,8 @@ class Estimator:
     """Load once, then call from any number of threads."""
 
     def __init__(self, model: Model) -> None:
-        self._model = model
+        self._side = model.info.view_side
+        self._view = model.viewer(["probability", "strength", "uncertainty", "sigma", "tokens"])
         self.labels = model.info.labels
         self.thresholds = dict(zip(self.labels, model.info.thresholds, strict=True))
 
@@ -53,10 +64,9 @@ class Estimator:
     __call__ = estimate
 
     def inspect(self, image: Source) -> Inspection:
-        side = self._model.info.view_side
-        view = resize(read(image).rgb, side, side)
-        outputs = ["probability", "strength", "uncertainty", "sigma", "tokens"]
-        *figures, sigma, tokens = self._model.run(outputs, views=to_batch([view]))
+        # From twice the view's side, a JPEG decoded smaller gives much the same view.
+        view = resize(read(image, 2 * self._side).rgb, self._side, self._side)
+        *figures, sigma, tokens = self._view(to_batch([view]))
         if is_blank(view):  # a lens cap and a dead feed are no weather, whatever the model
             figures = [0 * figure for figure in figures]
         rows = zip(*(figure[0].astype(float).round(4).tolist() for figure in figures), strict=True)

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -9,6 +10,7 @@ from typing import Any, Literal, get_args
 import onnxruntime
 
 from weatherglass.errors import ModelError, WeatherglassError, unknown_name
+from weatherglass.inference.batching import Batcher
 from weatherglass.media.pixels import Pixels
 
 FORMAT_VERSION = 1
@@ -18,11 +20,13 @@ TILE_SIDE = 1152  # 720p fits whole, and 1080p in two
 SHIPPED = {
     "estimate": {DEFAULT: "estimator.onnx"},
     "restore": {DEFAULT: "restorer.onnx", BEST: "restorer.onnx"},  # which `Restorer` runs otherwise
+    "segment": {DEFAULT: "segmenter.onnx"},
 }
 
 ModelName = str | os.PathLike[str]
 Device = Literal["auto", "cpu", "cuda"]
 DEVICES = get_args(Device)
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class ModelInfo:
 
     task: str
     labels: list[str]
-    view_side: int  # a whole picture is squeezed into a square of this side
+    view_side: int  # of the square that a picture is squeezed into; a segmenter's shorter side
     size_multiple: int = 1  # of a tile's sides
     tile_margin: int = 0  # the context that a tile needs on each side
     tile_side: int = TILE_SIDE  # the most, without margins
@@ -68,10 +72,16 @@ def locate(name: ModelName, task: str) -> Path:
 class Model:
     """A loaded model. Many threads may run it at once."""
 
+    batches = False
+
     def __init__(
         self, name: ModelName, task: str, device: Device = "auto", threads: int | None = None
     ) -> None:
-        path, providers = locate(name, task), _providers(device)
+        path, providers = locate(name, task), list[Any]([CPU])
+        if uses_cuda(device):
+            onnxruntime.preload_dlls()  # the CUDA and cuDNN that pip installs
+            # By default it would time every algorithm again for each new size of tile or batch.
+            providers.insert(0, (CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or 0
         options.enable_mem_pattern = False  # it would hold a second block for each size of tile
@@ -82,7 +92,9 @@ class Model:
             self._session = onnxruntime.InferenceSession(path, options, providers)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise ModelError(f"{name} is damaged, or is no ONNX model") from error
-        if device == "cuda" and providers[0] not in self._session.get_providers():
+        self._session.disable_fallback()  # or a failure on the GPU would move it to the CPU
+        self.batches = CUDA in self._session.get_providers()
+        if device == "cuda" and not self.batches:
             raise WeatherglassError("CUDA did not start: check the NVIDIA driver, CUDA and cuDNN")
         self.info = ModelInfo.from_metadata(self._session.get_modelmeta().custom_metadata_map, name)
         if self.info.task != task:
@@ -91,15 +103,21 @@ class Model:
     def run(self, outputs: list[str] | None, **inputs: Pixels) -> list[Pixels]:
         return self._session.run(outputs, inputs)
 
+    def viewer(self, outputs: list[str], **fixed: Pixels) -> Callable[[Pixels], list[Pixels]]:
+        """Those outputs for a batch of views. On a GPU, several threads' batches run as one."""
 
-def _providers(device: Device) -> list[str]:
+        def run(views: Pixels) -> list[Pixels]:
+            return self.run(outputs, views=views, **fixed)
+
+        return Batcher(run) if self.batches else run
+
+
+def uses_cuda(device: Device) -> bool:
     if device not in DEVICES:
         raise unknown_name("device", device, DEVICES)
-    cpu, cuda = "CPUExecutionProvider", "CUDAExecutionProvider"
-    if device != "cpu" and cuda in onnxruntime.get_available_providers():
-        return [cuda, cpu]
-    if device == "cuda":
+    if device == "cuda" and CUDA not in onnxruntime.get_available_providers():
         raise WeatherglassError(
-            "CUDA needs another runtime: pip uninstall onnxruntime && pip install onnxruntime-gpu"
+            "CUDA needs another runtime: "
+            'pip uninstall onnxruntime && pip install "onnxruntime-gpu[cuda,cudnn]"'
         )
-    return [cpu]
+    return device != "cpu" and CUDA in onnxruntime.get_available_providers()

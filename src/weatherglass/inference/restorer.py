@@ -96,11 +96,13 @@ class Restorer:
         self.costs = dict(model.info.costs)
         self.costs["macs_per_pixel"] = self.costs.get("macs_per_pixel", 0) * len(self._mirrors)
         multiple = model.info.size_multiple
-        self._idle = {
-            "views": np.zeros((1, 3, LEAST_VIEW_PX, LEAST_VIEW_PX), np.float32),
-            "tile": np.zeros((1, 3, multiple, multiple), np.float32),
-            "remove": np.zeros((1, len(PARTICLES)), np.float32),
-        }
+        # Both networks are in one graph, and the idle one gets the least that it accepts.
+        self._no_views = np.zeros((1, 3, LEAST_VIEW_PX, LEAST_VIEW_PX), np.float32)
+        self._scout = model.viewer(
+            ["presence", "transmission", "airlight", "linearity"],
+            tile=np.zeros((1, 3, multiple, multiple), np.float32),
+            remove=np.zeros((1, len(PARTICLES)), np.float32),
+        )
 
     @classmethod
     def load(
@@ -165,8 +167,7 @@ class Restorer:
         featureless = thumbnail.std(axis=(2, 3)).max() < LEAST_CONTRAST
         if not insist and (featureless or min(rgb.shape[:2]) < SMALLEST_JUDGED_PX):
             return None
-        outputs = ["presence", "transmission", "airlight", "linearity"]
-        presence, transmission, airlight, linearity = self._run(outputs, views=thumbnail)
+        presence, transmission, airlight, linearity = self._scout(thumbnail)
         odds = math.inf if insist else _log_odds(presence[0, -1])
         if abs(odds) < FOG_IN_DOUBT:
             odds += _log_odds(self._hint(view, "fog"))
@@ -188,7 +189,7 @@ class Restorer:
         if min(rgb.shape[:2]) < SMALLEST_JUDGED_PX:
             return set()
         views = self._views(rgb)
-        chances = self._run(["presence"], views=to_batch(views))[0][:, : len(PARTICLES)]
+        chances = self._scout(to_batch(views))[0][:, : len(PARTICLES)]
         # Driven snow looks like rain: first decide that something falls, and then what.
         falling = np.sort(chances.max(1))
         # Flakes show only against what is dark, so two views that are sure are enough too.
@@ -214,19 +215,15 @@ class Restorer:
     def _clean(self, rgb: Pixels, kinds: set[str]) -> Pixels:
         remove = np.array([[kind in kinds for kind in PARTICLES]], np.float32)
 
+        clean = partial(self._model.run, ["cleaned"], views=self._no_views, remove=remove)
+
         def run(tile: Pixels) -> Pixels:
             batch = to_batch([tile])
-            results = [
-                np.flip(self._run(["cleaned"], tile=np.flip(batch, axes), remove=remove)[0], axes)
-                for axes in self._mirrors
-            ]
+            results = [np.flip(clean(tile=np.flip(batch, axes))[0], axes) for axes in self._mirrors]
             return from_planes((np.mean(results, 0) if results[1:] else results[0])[0])
 
         info = self._model.info
         return in_tiles(run, rgb, info.size_multiple, info.tile_margin, info.tile_side)
-
-    def _run(self, outputs: list[str], **inputs: Pixels) -> list[Pixels]:
-        return self._model.run(outputs, **(self._idle | inputs))
 
 
 def _log_odds(chance: float) -> float:

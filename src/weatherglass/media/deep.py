@@ -3,7 +3,7 @@
 import io
 import struct
 import zlib
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import cv2
 import numpy as np
@@ -36,7 +36,7 @@ def hidden_bits(image: Any, head: bytes) -> int:
     return bits if bits > 8 else 0
 
 
-def read_deep(image: Image.Image, file: BinaryIO, bits: int) -> Pixels:
+def read_deep(image: Image.Image, file: IO[bytes], bits: int) -> Pixels:
     """The loaded image's pixels again, upright and as uint16."""
     file.seek(0)
     if image.format == "HEIF":

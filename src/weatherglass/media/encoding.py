@@ -14,7 +14,7 @@ from weatherglass.media import deep
 from weatherglass.media.metadata import FOR_THE_LOOK, save_options
 from weatherglass.media.opening import heif_library
 from weatherglass.media.pictures import Picture
-from weatherglass.media.pixels import full_scale, to_type
+from weatherglass.media.pixels import Pixels, full_scale, to_type
 
 QUALITY: dict[str, dict[str, Any]] = {
     "JPEG": {"quality": 95, "subsampling": 0},
@@ -39,6 +39,12 @@ def encode_edit(original: Picture, result: Picture, format: str, strip: bool) ->
     if result.rgb is original.rgb and format == original.format and not strip:
         return None
     return encode(without_private_metadata(result) if strip else result, format)
+
+
+def encode_indices(indices: Pixels) -> bytes:
+    """A class map, as a grey PNG."""
+    Image.fromarray(indices).save(file := io.BytesIO(), "PNG", **QUALITY["PNG"])
+    return file.getvalue()
 
 
 def encode(picture: Picture, format: str) -> bytes:

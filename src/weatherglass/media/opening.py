@@ -4,7 +4,7 @@ import struct
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from types import ModuleType
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 from PIL import ExifTags, Image, ImageFile
 
@@ -32,7 +32,7 @@ def heif_library() -> ModuleType:
         return import_module("pillow_heif")
 
 
-def open_image(file: BinaryIO) -> ImageFile.ImageFile:
+def open_image(file: IO[bytes]) -> ImageFile.ImageFile:
     """Nothing is decoded yet.
 
     `Image.open` would refuse a 200 MP phone's photos, and its limit is the whole program's.
@@ -58,7 +58,7 @@ def open_image(file: BinaryIO) -> ImageFile.ImageFile:
     raise PictureError(failure)
 
 
-def _openers(prefix: bytes) -> Iterator[Callable[[BinaryIO, str], ImageFile.ImageFile]]:
+def _openers(prefix: bytes) -> Iterator[Callable[[IO[bytes], str], ImageFile.ImageFile]]:
     for format, plugin in PLUGINS.items():
         import_module(f"PIL.{plugin}ImagePlugin")
         opener, accepts = Image.OPEN[format]

@@ -3,9 +3,11 @@
 import io
 import os
 import struct
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import numpy as np
 from PIL import ExifTags, Image, ImageCms, ImageOps, JpegImagePlugin
@@ -16,8 +18,10 @@ from weatherglass.media.files import opened
 from weatherglass.media.metadata import Metadata, lasting_metadata
 from weatherglass.media.opening import open_image
 from weatherglass.media.pixels import Pixels, is_neutral, luminance, spread, to_type
+from weatherglass.media.places import Remote
 
-ImageSource = str | os.PathLike[str] | bytes | Image.Image
+File = str | os.PathLike[str] | Remote | bytes | IO[bytes]
+ImageSource = File | Image.Image
 Source = ImageSource | Pixels
 
 HEAD_BYTES = 2**16
@@ -65,19 +69,39 @@ class Picture:
         return result
 
 
-def read(source: Source) -> Picture:
+def read(source: Source, least_side: int | None = None) -> Picture:
+    """With `least_side`, a JPEG may be decoded smaller, but with no side under that."""
     if isinstance(source, np.ndarray):
         return _from_array(source)
-    if not isinstance(source, str | os.PathLike | bytes | Image.Image):
+    if not isinstance(source, str | os.PathLike | Remote | bytes | io.IOBase | Image.Image):
         kind = type(source).__name__
         raise PictureError(f"expected a path, bytes, a PIL image or an array, not {kind}")
-    try:
-        if isinstance(source, Image.Image):
+    if isinstance(source, Image.Image):
+        with _explaining():
             return _from_image(source)
-        if isinstance(source, bytes):
-            return _decode(io.BytesIO(source))
-        with opened(Path(source)) as file:
-            return _decode(file)
+    with _explaining(), _stream(source) as file:
+        return _decode(file, least_side)
+
+
+def read_indices(source: Path | bytes) -> Pixels:
+    """A class map's values as uint8: its palette's indices, or its grey levels."""
+    with _explaining(), _stream(source) as file:
+        values = np.asarray(open_image(file))
+    if values.ndim == 3 and values.shape[2] > 2 and not is_neutral(values[..., :3]):
+        raise PictureError("it holds colours, and not the numbers of classes")
+    return np.atleast_3d(values)[..., 0].clip(0, 255).astype(np.uint8)
+
+
+def _stream(source: File) -> AbstractContextManager[IO[bytes]]:
+    if isinstance(source, str | os.PathLike | Remote):
+        return opened(source if isinstance(source, Remote) else Path(source))
+    return io.BytesIO(source) if isinstance(source, bytes) else nullcontext(source)
+
+
+@contextmanager
+def _explaining() -> Iterator[None]:
+    try:
+        yield
     except PictureError:
         raise
     except Image.DecompressionBombError as error:
@@ -102,10 +126,13 @@ def _from_array(array: Pixels) -> Picture:
     return Picture(spread(colour) if grey else colour, alpha, grey)
 
 
-def _decode(file: BinaryIO) -> Picture:
+def _decode(file: IO[bytes], least_side: int | None) -> Picture:
+    file.seek(0)
     head = file.read(HEAD_BYTES)
     file.seek(0)
     image = open_image(file)
+    if least_side and isinstance(image, JpegImagePlugin.JpegImageFile):
+        image.draft(None, (least_side, least_side))
     bits, coding = hidden_bits(image, head), _coding(image, head)
     stored = str(image.tile[0].args) if image.format == "PNG" else ""  # gone once it is loaded
     if stored in ("L;2", "L;4") and "transparency" in image.info:  # Pillow widens only the pixels

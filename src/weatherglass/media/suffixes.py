@@ -1,10 +1,11 @@
 """File extensions, with the name that Pillow or FFmpeg has for each one's format."""
 
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import PurePath
 
 from weatherglass.errors import unknown_name
 from weatherglass.media.opening import FORMATS
+from weatherglass.media.places import Remote
 
 SUFFIXES = {
     **dict.fromkeys((".jpg", ".jpe", ".jfif", ".mpo"), "JPEG"),
@@ -25,5 +26,5 @@ def format_of(suffix: str, known: Mapping[str, str] = SUFFIXES) -> str:
     return known[f".{name}"]
 
 
-def is_video(path: Path) -> bool:
+def is_video(path: PurePath | Remote) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES

@@ -1,11 +1,14 @@
 """A timm network as a source of feature maps, and the layer that heads build on it with."""
 
 import logging
+from collections.abc import Callable
 from typing import Any, Self
 
 import timm
 import torch
 from torch import Tensor, nn
+
+SIDE_MULTIPLE = 32  # of the pictures that a backbone halves five times
 
 
 def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -30,6 +33,7 @@ class Backbone(nn.Module):
             name, pretrained, features_only=True, out_indices=tuple(range(-levels, 0)), **options
         )
         self._frozen: list[nn.Module] = []
+        self.stand_in: Callable[[Tensor], list[Tensor]] | None = None  # a quicker way than `body`
         self.channels: list[int] = self.body.feature_info.channels()
         self.channels_last = getattr(self.body, "output_fmt", None) == "NHWC"
         for key in ("mean", "std"):
@@ -50,5 +54,5 @@ class Backbone(nn.Module):
         return self
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
-        maps = self.body((pictures - self.mean) / self.std)
+        maps = (self.stand_in or self.body)((pictures - self.mean) / self.std)
         return [level.permute(0, 3, 1, 2) for level in maps] if self.channels_last else maps

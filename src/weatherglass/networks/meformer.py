@@ -109,6 +109,20 @@ class Latent(nn.Module):
         return mean, functional.softplus(spread) + 1e-3
 
 
+def infer(
+    prior: Latent, posterior: Latent, tokens: Tensor, truth: Tensor | None
+) -> tuple[Tensor, Tensor, Tensor]:
+    """PUL: the prior's latent, drawn only in training; its sigma; and KL(posterior || prior)."""
+    mean, spread = prior(tokens)
+    latent = mean + spread * torch.randn_like(spread) if prior.training else mean
+    if truth is None:
+        return latent, spread, torch.zeros_like(tokens[..., 0])
+    informed = posterior(tokens + truth[..., None])
+    # Validating the arguments would wait for the GPU at every step.
+    pair = [Normal(m, s, validate_args=False) for m, s in (informed, (mean, spread))]
+    return latent, spread, kl_divergence(*pair).sum(-1)
+
+
 class Texture(nn.Module):
     """A few layers on the pixels, for the exposure, tint and grain that pretraining ignores."""
 
@@ -170,15 +184,9 @@ class MeFormer(nn.Module):
         tokens = read = evidence = self._tokens(pictures)
         sigma = divergence = torch.zeros_like(tokens[..., 0])
         if self.prior and self.posterior:
-            mean, spread = self.prior(tokens)
-            latent = mean + spread * torch.randn_like(spread) if self.training else mean
+            latent, spread, divergence = infer(self.prior, self.posterior, tokens, truth)
             read, evidence = (torch.cat([tokens, more], -1) for more in (latent, spread))
             sigma = spread.mean(-1)
-            if truth is not None:
-                informed = self.posterior(tokens + truth[..., None])
-                # Validating the arguments would wait for the GPU at every step.
-                pair = [Normal(m, s, validate_args=False) for m, s in (informed, (mean, spread))]
-                divergence = kl_divergence(*pair).sum(-1)
         logits = self.head(read).float()
         if not all(steering):
             logits = torch.where(logits.new_tensor(steering) > 0, logits, self.head(read.detach()))

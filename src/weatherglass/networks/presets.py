@@ -2,7 +2,16 @@
 
 from typing import Any
 
+from weatherglass.classes import CITYSCAPES
+
 _WINDOWED = {"architecture": "rsformer", "kernel": 7, "window": 16, "layer_scale": 0.1}
+_ACDC: dict[str, Any] = {"classes": tuple(CITYSCAPES), "side": 1088}
+_SWIN_BASE = {
+    "embed_dim": 128,
+    "depths": [2, 2, 18, 2],
+    "num_heads": [4, 8, 16, 32],
+    "window_size": 12,
+}
 
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "cleaner": {
@@ -14,4 +23,17 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "paper": {"backbone": "swin_tiny_patch4_window7_224.ms_in1k", "summary_width": 0},
     },
     "scout": {},
+    "segmenter": {
+        "deeplabv3": _ACDC | {"architecture": "deeplabv3", "encoder": "tu-resnet101"},
+        "hrnet": _ACDC
+        | {"encoder": "tu-hrnet_w48", "options": {"decoder_segmentation_channels": 720}},
+        "segformer": _ACDC
+        | {"encoder": "mit_b3", "options": {"decoder_segmentation_channels": 768}},
+        "mask2former": _ACDC
+        | {
+            "architecture": "mask2former",
+            "encoder": "microsoft/swin-base-patch4-window12-384-in22k",
+            "options": {"swin": _SWIN_BASE},
+        },
+    },
 }

@@ -8,12 +8,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from weatherglass.conditions import REMOVABLE
-from weatherglass.networks.backbone import Backbone, convolution
+from weatherglass.networks.backbone import SIDE_MULTIPLE, Backbone, convolution
 from weatherglass.rendering.air import LINEAR_LIGHT
 
 # Below this, undoing fog would show noise and banding rather than the scene.
 LEAST_TRANSMISSION = 0.15
-SIDE_MULTIPLE = 32
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from weatherglass.errors import PictureError
+from weatherglass.errors import naming
 from weatherglass.media.bands import in_bands
 from weatherglass.media.pictures import Picture, Source, read
 from weatherglass.media.pixels import Pixels, from_float, luminance, shrink_to, spread, to_float
@@ -24,10 +24,8 @@ def read_map(source: Source | None, name: str) -> Pixels | None:
         return None
     if isinstance(source, np.ndarray) and source.dtype.kind in "bf" and source.size:
         source = np.divide(source, max(float(source.max()), 1e-6), dtype=np.float32)
-    try:
+    with naming(f"the {name}"):
         values = to_float(luminance(read(source).rgb))
-    except PictureError as error:
-        raise PictureError(f"the {name}: {error}") from error
     return values / np.maximum(values.max(), 1e-6)
 
 

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from weatherglass.conditions import CONDITIONS, REMOVABLE
-from weatherglass.errors import PictureError, WeatherglassError
+from weatherglass.errors import WeatherglassError, naming
 from weatherglass.media.pictures import read
 from weatherglass.media.pixels import Pixels, shrink_to, to_type
 
@@ -28,12 +28,8 @@ def columns(names: Sequence[str]) -> list[int]:
 def decode(source: Pixels | Path | bytes, whole: bool = False) -> Pixels:
     if isinstance(source, np.ndarray):
         return source
-    try:
+    with naming(source if isinstance(source, Path) else "the pack"):
         rgb = read(source).rgb
-    except PictureError as error:
-        raise PictureError(
-            f"{source if isinstance(source, Path) else 'the pack'}: {error}"
-        ) from error
     return to_type(rgb if whole else shrink_to(rgb, LONGEST_SIDE), np.uint8)
 
 
@@ -49,6 +45,7 @@ class Example:
     strengths: Values
     streaks: float  # the chance that falling rain shows, which a wet street's does not
     target: Pixels | Path | None = None  # the same picture without its weather
+    class_map: Pixels | None = None  # of the picture's size, which is then a segmenter's
 
     @property
     def pixels(self) -> Pixels:

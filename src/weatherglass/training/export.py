@@ -19,10 +19,12 @@ from weatherglass.conditions import REMOVABLE
 from weatherglass.errors import ModelError
 from weatherglass.inference.model_file import DEFAULT, Model, ModelInfo
 from weatherglass.media.files import write_whole
+from weatherglass.networks.backbone import SIDE_MULTIPLE
 from weatherglass.networks.cleaner import Cleaner
 from weatherglass.networks.meformer import MeFormer
 from weatherglass.networks.rsformer import RSFormer
-from weatherglass.networks.scout import SIDE_MULTIPLE, Scout
+from weatherglass.networks.scout import Scout
+from weatherglass.networks.segmenter import StreetSegmenter
 from weatherglass.training.weights import PARTS, Weights, model_task, read_weights
 
 TOLERANCE = 1e-3  # a quarter of an 8-bit level
@@ -50,8 +52,8 @@ class EstimatorGraph(nn.Module):
             settings.side,
             thresholds=[round(value, 3) for value in self.estimator.thresholds.tolist()],
             costs={
-                "parameters": _parameters(self),
-                "macs_per_view": _multiply_adds(self.estimator, *self.example(1, 0, 0).values()),
+                "parameters": count_parameters(self),
+                "macs_per_view": multiply_adds(self.estimator, *self.example(1, 0, 0).values()),
             },
         )
 
@@ -81,10 +83,10 @@ class RestorerGraph(nn.Module):
             torch.ones(1, 2),
         )
         costs = {
-            "parameters": _parameters(self.cleaner),
-            "macs_per_pixel": _multiply_adds(self.cleaner, tile, remove) // tile[0, 0].numel(),
-            "scout_parameters": _parameters(self.scout),
-            "scout_macs_per_view": _multiply_adds(self.scout, torch.rand(1, 3, side, side)),
+            "parameters": count_parameters(self.cleaner),
+            "macs_per_pixel": multiply_adds(self.cleaner, tile, remove) // tile[0, 0].numel(),
+            "scout_parameters": count_parameters(self.scout),
+            "scout_macs_per_view": multiply_adds(self.scout, torch.rand(1, 3, side, side)),
         }
         tiling = (local.size_multiple, _needed_margin(self.cleaner), local.tile_side)
         return ModelInfo("restore", list(REMOVABLE), side, *tiling, costs=costs)
@@ -98,7 +100,33 @@ class RestorerGraph(nn.Module):
         }
 
 
-Graph = EstimatorGraph | RestorerGraph
+class SegmenterGraph(nn.Module):
+    outputs = ("scores",)
+    free_sides: ClassVar = {"views": (0, 2, 3)}
+
+    def __init__(self, segmenter: StreetSegmenter) -> None:
+        super().__init__()
+        self.segmenter = segmenter
+
+    def forward(self, views: Tensor) -> tuple[Tensor, ...]:
+        return (self.segmenter(views).scores,)
+
+    def info(self) -> ModelInfo:
+        settings, costs = self.segmenter.settings, {"parameters": count_parameters(self)}
+        return ModelInfo(
+            "segment", list(settings.classes), settings.side, SIDE_MULTIPLE, costs=costs
+        )
+
+    def example(self, batch: int, height: int, width: int) -> dict[str, Tensor]:
+        return {"views": torch.rand(batch, 3, SIDE_MULTIPLE * height, SIDE_MULTIPLE * width)}
+
+
+Graph = EstimatorGraph | RestorerGraph | SegmenterGraph
+GRAPHS: dict[str, Any] = {
+    "estimate": EstimatorGraph,
+    "restore": RestorerGraph,
+    "segment": SegmenterGraph,
+}
 
 
 def export(sources: Sequence[Path], file: Path) -> tuple[list[str], float]:
@@ -111,12 +139,13 @@ def export(sources: Sequence[Path], file: Path) -> tuple[list[str], float]:
         found = read_weights(source) | found
     task, *others = {model_task(part) for part in found}
     if others:
-        raise ModelError("an estimator and a restorer cannot share a file: export them apart")
+        raise ModelError("models for different verbs cannot share a file: export them apart")
     if borrowed := [part for part in PARTS[task] if part not in found]:
         found = read_weights(DEFAULT, task) | found
 
-    kind = EstimatorGraph if task == "estimate" else RestorerGraph
-    graph = kind(**{part: weights.network() for part, weights in found.items()}).eval()  # type: ignore[arg-type]
+    graph: Graph = GRAPHS[task](
+        **{part: weights.network() for part, weights in found.items()}
+    ).eval()
     model = _trace(graph)
     _store(model, found)
     info = replace(graph.info(), networks={part: found[part].settings for part in PARTS[task]})
@@ -152,11 +181,11 @@ def _needed_margin(cleaner: Cleaner | RSFormer) -> int:
     return next(close, reach)
 
 
-def _parameters(network: nn.Module) -> int:
+def count_parameters(network: nn.Module) -> int:
     return sum(parameter.numel() for parameter in network.parameters())
 
 
-def _multiply_adds(network: nn.Module, *inputs: Tensor) -> int:
+def multiply_adds(network: nn.Module, *inputs: Tensor) -> int:
     """Of convolutions and matrix products, as papers count them."""
     with FlopCounterMode(display=False) as counter:
         network(*inputs)

@@ -3,18 +3,24 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from weatherglass.conditions import CONDITIONS, REMOVABLE
-from weatherglass.errors import WeatherglassError
+from weatherglass.classes import translation
+from weatherglass.conditions import ADVERSE, CONDITIONS, REMOVABLE
+from weatherglass.errors import WeatherglassError, naming
+from weatherglass.evaluation.class_maps import Frame, find_frames
 from weatherglass.evaluation.labels import read_labels
 from weatherglass.evaluation.pairs import find_pairs
 from weatherglass.inference.estimator import Estimator
 from weatherglass.inference.model_file import DEFAULT
+from weatherglass.inference.segmenter import resize_classes, working_size
 from weatherglass.media.files import pictures_in
+from weatherglass.media.pixels import resize, to_type
+from weatherglass.networks.segmenter import SegmenterSettings
 from weatherglass.training import teacher
 from weatherglass.training.corpus import Corpus, Example, Values, with_the_14
 from weatherglass.training.recipe import Recipe
@@ -38,9 +44,10 @@ def gather(recipe: Recipe, conditions: Sequence[str] = CONDITIONS) -> Corpus:
     known = {path.resolve(): labels for path, labels in known.items()}
 
     def blank(path: Path, scene: bool = False, target: Path | None = None) -> Example:
-        name = (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
         unknown = np.full(len(names), np.nan, np.float32)
-        return Example(name, path, scene, unknown, unknown > 0, unknown, np.nan, target)
+        return Example(
+            _name(path, root), path, scene, unknown, unknown > 0, unknown, np.nan, target
+        )
 
     examples = _decoded(
         [blank(path, scene) for path, scene in is_scene.items()]
@@ -58,6 +65,35 @@ def gather(recipe: Recipe, conditions: Sequence[str] = CONDITIONS) -> Corpus:
             example, chances=chances, labelled=labelled, strengths=strengths, streaks=streaks
         )
     return Corpus(examples, names)
+
+
+def gather_frames(recipe: Recipe, settings: SegmenterSettings) -> Corpus:
+    """Held in memory, at the size that the segmenter sees."""
+    root, names = Path(recipe.data), with_the_14((*ADVERSE.values(), *settings.conditions))
+
+    def example(lookup: list[int], frame: Frame) -> Example:
+        with naming(frame.picture):
+            rgb, class_map = frame.read(lookup)
+        size = working_size(rgb.shape[0], rgb.shape[1], settings.side)
+        chances = np.array([name == ADVERSE.get(frame.weather) for name in names], np.float32)
+        picture, class_map = to_type(resize(rgb, *size), np.uint8), resize_classes(class_map, *size)
+        facts = (False, chances, chances >= 0, chances * np.nan, np.nan)
+        return Example(_name(frame.picture, root), picture, *facts, class_map=class_map)
+
+    examples: list[Example] = []
+    for folder in recipe.class_maps:
+        found = find_frames(root / folder, "train")
+        if not (lookup := translation(found.classes, settings.classes)):
+            raise WeatherglassError(
+                f"network.classes must hold those of {root / folder}: {', '.join(found.classes)}"
+            )
+        with ThreadPoolExecutor() as pool:
+            examples += pool.map(partial(example, lookup), found.frames)
+    return Corpus(examples, names)
+
+
+def _name(path: Path, root: Path) -> str:
+    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
 
 def combine(

@@ -16,6 +16,7 @@ from weatherglass.training.feed import Batches, Feed
 from weatherglass.training.optimizers import learning_rate, make_optimizer
 from weatherglass.training.pack import load_corpus, starting_network
 from weatherglass.training.recipe import Recipe
+from weatherglass.training.remembering import remember_frozen
 from weatherglass.training.run_folder import RunFolder, Standing
 from weatherglass.training.tasks import TASKS
 
@@ -50,6 +51,8 @@ def train(
     network = checkpoint.weights.network() if checkpoint else starting_network(recipe)
     if isinstance(network, MeFormer | Scout):
         network.backbone.freeze(recipe.frozen_share)
+        if recipe.cache_frozen:
+            remember_frozen(network.backbone)
     network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimizer = make_optimizer(network, recipe, on_gpu)
     if checkpoint:

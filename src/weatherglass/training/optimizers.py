@@ -46,10 +46,11 @@ class Muon(torch.optim.Adam):
 
 def make_optimizer(network: nn.Module, recipe: Recipe, on_gpu: bool) -> torch.optim.Optimizer:
     groups: dict[tuple[float, float, object], list[Tensor]] = {}
-    for name, parameter in network.named_parameters():
+    pretrained = set(getattr(network, "backbone", nn.Identity()).parameters())
+    for parameter in network.parameters():
         if not parameter.requires_grad:
             continue
-        rate = recipe.backbone_rate if name.startswith("backbone.") else 1
+        rate = recipe.backbone_rate if parameter in pretrained else 1
         decay = recipe.weight_decay if parameter.ndim > 1 else 0
         wide = parameter.ndim == 4 and min(parameter.shape[:2]) >= NARROWEST
         shape = parameter.shape if wide and recipe.optimizer == "muon" else None

@@ -13,13 +13,16 @@ import numpy as np
 import torch
 from PIL import Image
 
-from weatherglass.conditions import CONDITIONS
+from weatherglass.conditions import ADVERSE, CONDITIONS
 from weatherglass.errors import WeatherglassError
 from weatherglass.inference.model_file import DEFAULT
+from weatherglass.media.encoding import encode_indices
 from weatherglass.media.files import write_whole
+from weatherglass.media.pictures import read_indices
 from weatherglass.networks.meformer import MeFormer
+from weatherglass.networks.segmenter import StreetSegmenter
 from weatherglass.training.corpus import Corpus, Example, Values, decode, with_the_14
-from weatherglass.training.gathering import gather
+from weatherglass.training.gathering import gather, gather_frames
 from weatherglass.training.recipe import Recipe
 from weatherglass.training.weights import Network, Weights, build, model_task, read_weights
 
@@ -32,10 +35,12 @@ SIZE_SAMPLE = 150
 
 def load_corpus(recipe: Recipe, network: Network | None = None) -> Corpus:
     """With labels for the conditions that `network` estimates."""
-    conditions = network.settings.conditions if isinstance(network, MeFormer) else CONDITIONS
+    conditions = getattr(network and network.settings, "conditions", CONDITIONS)
     if not Path(recipe.data).is_file():
+        if isinstance(network, StreetSegmenter):
+            return gather_frames(recipe, network.settings)
         return gather(recipe, conditions)
-    names = with_the_14(conditions)
+    names = with_the_14((*(ADVERSE.values() if recipe.class_maps else ()), *conditions))
     wanted = (*recipe.scenes, *recipe.pairs, *(recipe.photos or [""] * bool(recipe.labels)))
 
     def unpack(entry: dict) -> Example:
@@ -46,13 +51,17 @@ def load_corpus(recipe: Recipe, network: Network | None = None) -> Corpus:
         picture, *target = (decode(pack.read(member), whole=True) for member in entry["members"])
         labelled = np.isin(names, entry["labelled"])
         facts = (entry["is_scene"], chances, labelled, strengths, entry["streaks"])
+        if recipe.class_maps:
+            class_map = read_indices(pack.read(entry["class_map"]))
+            return Example(entry["name"], picture, *facts, class_map=class_map)
         return Example(entry["name"], picture, *facts, *target)
 
     with _open(recipe.data) as pack, ThreadPoolExecutor() as pool:
         entries = [
             entry
             for entry in _index(pack)["pictures"]
-            if any(PurePosixPath(entry["name"]).is_relative_to(folder) for folder in wanted)
+            if ("class_map" in entry) == bool(recipe.class_maps)
+            and any(map(PurePosixPath(entry["name"]).is_relative_to, recipe.class_maps or wanted))
         ]
         return Corpus(list(pool.map(unpack, entries)), names)
 
@@ -89,8 +98,8 @@ def write_pack(recipes: Sequence[Recipe], file: Path, megabytes: float) -> tuple
     """
     networks = [starting_network(recipe) for recipe in recipes]
     corpora = list(map(load_corpus, recipes, networks))
-    entries = {e.name: _entry(e, corpus.conditions) for corpus in corpora for e in corpus.examples}
-    examples = list({e.name: e for corpus in corpora for e in corpus.examples}.values())
+    entries = {_key(e): _entry(e, corpus.conditions) for corpus in corpora for e in corpus.examples}
+    examples = list({_key(e): e for corpus in corpora for e in corpus.examples}.values())
     total = len(examples)
     examples, quality = _fit(examples, megabytes * 1e6)
     index: dict = {"format": PACK_FORMAT, "pictures": [], "starts": {}}
@@ -99,7 +108,10 @@ def write_pack(recipes: Sequence[Recipe], file: Path, megabytes: float) -> tuple
         encoded = pool.map(_encoder(quality), examples)
         for number, (example, files) in enumerate(zip(examples, encoded, strict=True)):
             members = [f"{number}.webp", f"{number}-target.webp"][: len(files)]
-            index["pictures"].append(entries[example.name] | {"members": members})
+            index["pictures"].append(entry := entries[_key(example)] | {"members": members})
+            if example.class_map is not None:
+                entry["class_map"] = name = f"{number}-classes.png"
+                pack.writestr(name, encode_indices(example.class_map))
             for member, data in zip(members, files, strict=True):
                 pack.writestr(member, data)
         for number, (recipe, network) in enumerate(zip(recipes, networks, strict=True)):
@@ -110,6 +122,11 @@ def write_pack(recipes: Sequence[Recipe], file: Path, megabytes: float) -> tuple
         pack.writestr(INDEX, json.dumps(index), zipfile.ZIP_DEFLATED)
     write_whole(file, buffer.getvalue())
     return len(examples), total, quality
+
+
+def _key(example: Example) -> tuple[str, bool]:
+    """A segmenter's copy of a picture has its own size."""
+    return example.name, example.class_map is None
 
 
 def _start_key(recipe: Recipe) -> str:

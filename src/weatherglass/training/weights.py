@@ -20,12 +20,14 @@ from weatherglass.networks.meformer import MeFormer, MeFormerSettings
 from weatherglass.networks.presets import PRESETS
 from weatherglass.networks.rsformer import RSFormer, RSFormerSettings
 from weatherglass.networks.scout import Scout, ScoutSettings
+from weatherglass.networks.segmenter import SegmenterSettings, StreetSegmenter
 
 CHECKPOINT_FORMAT = 1
 BEST, LAST = "best.safetensors", "last.safetensors"
-PARTS = {"estimate": ("estimator",), "restore": ("scout", "cleaner")}  # of each kind of model
+# Of each kind of model.
+PARTS = {"estimate": ("estimator",), "restore": ("scout", "cleaner"), "segment": ("segmenter",)}
 
-Network = MeFormer | Scout | Cleaner | RSFormer
+Network = MeFormer | Scout | Cleaner | RSFormer | StreetSegmenter
 
 
 def model_task(part: str) -> str:
@@ -44,10 +46,12 @@ def build(part: str, settings: dict[str, Any], pretrained: bool = False) -> Netw
             return Cleaner(_checked(CleanerSettings, settings))
         if part == "scout":
             return Scout(_checked(ScoutSettings, settings), pretrained)
+        if part == "segmenter":
+            return StreetSegmenter(_checked(SegmenterSettings, settings), pretrained)
         return MeFormer(_checked(MeFormerSettings, settings), pretrained)
     except ValidationError as error:
         raise WeatherglassError(f"network: {describe(error.errors())}") from error
-    except (RuntimeError, OSError, TypeError) as error:
+    except (RuntimeError, OSError, TypeError, KeyError) as error:
         raise WeatherglassError(f"cannot load the backbone: {error}") from error
 
 

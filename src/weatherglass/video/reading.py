@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import av
 import numpy as np
@@ -13,6 +12,7 @@ from av.video.reformatter import Interpolation, VideoReformatter
 from weatherglass.errors import PictureError
 from weatherglass.media.files import opened
 from weatherglass.media.pixels import Pixels
+from weatherglass.media.places import Place
 
 # Only these, as a playlist under a clip's name would have FFmpeg open other files and URLs.
 DEMUXERS = "mov,matroska"
@@ -47,7 +47,7 @@ class Clip:
                 raise PictureError("the video is damaged or cut short")
             if packet.pts is not None:
                 end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-            if packet.stream.index != self.stream.index:
+            if packet.stream_index != self.stream.index:
                 if copy and packet.size:
                     copy(packet)
                 continue
@@ -67,6 +67,7 @@ class Clip:
             raise PictureError(f"the video is cut short: it ends after {shown} frames")
 
     def time_of(self, frame: av.VideoFrame) -> float:
+        assert frame.time is not None  # `frames` gives no other
         return frame.time - self.start
 
     def share_done(self, frame: av.VideoFrame) -> float:
@@ -93,11 +94,11 @@ class Clip:
 
 
 @contextmanager
-def open_clip(path: Path) -> Iterator[Clip]:
+def open_clip(path: Place) -> Iterator[Clip]:
     with opened(path) as file:
         try:
             options = {"format_whitelist": DEMUXERS}
-            container = av.open(file, "r", container_options=options, metadata_errors="replace")
+            container = av.open(file, "r", container_options=options)
         except (av.FFmpegError, OSError) as error:
             raise PictureError("not an MP4, MOV, MKV or WebM video, or cut short") from error
         with container:

@@ -5,16 +5,17 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from weatherglass.errors import WeatherglassError
 from weatherglass.inference.estimator import Estimator, Report
 from weatherglass.inference.restorer import AUTO, Remove, Restorer
-from weatherglass.media.files import drafting, spare
+from weatherglass.inference.segmenter import Segmenter
+from weatherglass.media.files import drafting, opened, spare
 from weatherglass.media.pictures import Picture
-from weatherglass.media.pixels import Pixels, to_float
+from weatherglass.media.pixels import Pixels, to_float, to_type
+from weatherglass.media.places import Place
 from weatherglass.media.suffixes import VIDEO_SUFFIXES
 from weatherglass.rendering.geometry import Geometry, survey
 from weatherglass.rendering.pictures import canvas_of, render_picture
@@ -23,7 +24,7 @@ from weatherglass.rendering.weather import DEFAULTS, Weather, check_weather
 from weatherglass.video.reading import open_clip
 from weatherglass.video.restoring import ClipRestorer
 from weatherglass.video.steadiness import moments
-from weatherglass.video.writing import Progress, Timed, rewrite
+from weatherglass.video.writing import Edit, Progress, Timed, rewrite
 
 GEOMETRY_MEMORY_S = 0.7
 
@@ -35,7 +36,7 @@ class Written:
 
 
 def estimate(
-    source: Path, estimator: Estimator, every: float = 1, progress: Progress | None = None
+    source: Place, estimator: Estimator, every: float = 1, progress: Progress | None = None
 ) -> list[tuple[float, Report]]:
     """The first frame of each `every` seconds, with its time."""
     if not every >= 0:
@@ -52,8 +53,8 @@ def estimate(
 
 
 def restore(
-    source: Path,
-    output: Path,
+    source: Place,
+    output: Place,
     restorer: Restorer,
     remove: Remove = AUTO,
     strength: float = 1,
@@ -77,14 +78,15 @@ def restore(
         dropped = rewrite(source, draft, muxer, beside if compare else restoring, strip, progress)
         converted = muxer != VIDEO_SUFFIXES.get(source.suffix.lower())
         if not (restoring.removed or compare or strip or converted):
-            shutil.copyfile(source, draft)
+            with opened(source) as original, draft.open("wb") as copy:
+                shutil.copyfileobj(original, copy)
             dropped = []
     return Written(restoring.removed, dropped)
 
 
 def render(
-    source: Path,
-    output: Path,
+    source: Place,
+    output: Place,
     weather: Weather,
     seed: int | None = None,
     settings: Settings = DEFAULTS,
@@ -111,12 +113,30 @@ def render(
             old, picture = new, Picture(moment.rgb)
             yield render_picture(picture, weather, one_seed, settings, new, moment.time).rgb
 
+    return _write(source, output, edit, strip, progress)
+
+
+def overlay(
+    source: Place, output: Place, segmenter: Segmenter, progress: Progress | None = None
+) -> Written:
+    """Each frame, tinted with its classes' colours."""
+    _check(source, output)
+
+    def edit(frames: Iterator[Timed]) -> Iterator[Pixels]:
+        return (to_type(segmenter.overlay(rgb, segmenter(rgb)), rgb.dtype) for _, rgb in frames)
+
+    return _write(source, output, edit, False, progress)
+
+
+def _write(
+    source: Place, output: Place, edit: Edit, strip: bool, progress: Progress | None
+) -> Written:
     with drafting(output) as draft:
         muxer = VIDEO_SUFFIXES[output.suffix.lower()]
         return Written([], rewrite(source, draft, muxer, edit, strip, progress))
 
 
-def _check(source: Path, output: Path) -> None:
+def _check(source: Place, output: Place) -> None:
     if output.suffix.lower() not in VIDEO_SUFFIXES:
         raise WeatherglassError(f"a video is written as {', '.join(VIDEO_SUFFIXES)}, not {output}")
     spare(output, [source])

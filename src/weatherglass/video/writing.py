@@ -16,6 +16,7 @@ from av.video.reformatter import VideoReformatter
 
 from weatherglass.errors import PictureError
 from weatherglass.media.pixels import Pixels
+from weatherglass.media.places import Place
 from weatherglass.video.reading import EXACTLY, Clip, open_clip
 
 # By the codec read. Near to lossless for the eye, and quick enough not to hold up the network.
@@ -37,7 +38,7 @@ Progress = Callable[[float], None]  # told the share done; it may raise to stop 
 
 
 def rewrite(
-    source: Path, output: Path, muxer: str, edit: Edit, strip: bool, progress: Progress | None
+    source: Place, output: Path, muxer: str, edit: Edit, strip: bool, progress: Progress | None
 ) -> list[str]:
     """Return the names of any extras that a new video cannot carry."""
     with open_clip(source) as clip, output.open("wb") as file:
@@ -96,8 +97,8 @@ class Writer:
     def copy(self, packet: av.Packet) -> None:
         if not self._video:
             self._early.append(packet)
-        elif packet.stream.index in self._copies:
-            packet.stream = self._copies[packet.stream.index]
+        elif packet.stream_index in self._copies:
+            packet.stream = self._copies[packet.stream_index]
             self.container.mux(packet)
 
     def write(self, frame: av.VideoFrame, original: Pixels, result: Pixels) -> None:

@@ -12,11 +12,12 @@ import cv2
 import numpy as np
 
 from weatherglass.conditions import CONDITIONS
-from weatherglass.errors import PictureError, WeatherglassError
+from weatherglass.errors import PictureError, WeatherglassError, naming
 from weatherglass.media.encoding import encode
-from weatherglass.media.files import write_whole
+from weatherglass.media.files import opened, write_whole
 from weatherglass.media.pictures import Picture, read
 from weatherglass.media.pixels import Pixels, from_float, resize, shrink_to, to_float
+from weatherglass.media.places import Place, contents, existing
 from weatherglass.media.suffixes import format_of
 from weatherglass.media.tables import csv_file
 from weatherglass.rendering.datasets.manifest import MANIFEST, Manifest, Sample, digest
@@ -44,40 +45,41 @@ def make_sample(folder: str | Path, scenes: str | Path, name: str) -> tuple[Pixe
     raise WeatherglassError(f"{folder} has no sample named {name!r}")
 
 
-def begin(manifest: Manifest, folder: Path) -> list[Sample]:
+def begin(manifest: Manifest, folder: Place) -> list[Sample]:
     """Write the manifest and the labels, or check that they are these. Return what is left."""
     if (folder / MANIFEST).is_file():
         if Manifest.read(folder / MANIFEST) != manifest:
             raise WeatherglassError(
                 f"{folder} holds a data set of other scenes or options: choose another -o"
             )
-    elif folder.exists() and (
-        not folder.is_dir() or any(not p.name.startswith(".") for p in folder.iterdir())
-    ):
+    elif folder.is_file() or contents(folder):
         raise WeatherglassError(f"{folder} is not empty, and holds no data set: choose another -o")
     else:
         write_whole(folder / MANIFEST, manifest.to_bytes())
     if manifest.kind == "mepe":
         _write_labels(manifest, folder)
-    return [
-        s
-        for s in manifest.samples
-        if not all((folder / f).is_file() for f in files_of(manifest, s))
-    ]
+    files = [[folder / file for file in files_of(manifest, s)] for s in manifest.samples]
+    there = existing([file for own in files for file in own], folder)
+    return [s for s, own in zip(manifest.samples, files, strict=True) if not there.issuperset(own)]
 
 
-def make(
-    manifest: Manifest, samples: list[Sample], scenes: Path, folder: Path, workers: int | None
-) -> Iterator[int]:
-    """Write the samples, and yield how many each finished job held."""
+def jobs_of(manifest: Manifest, samples: list[Sample]) -> list[Manifest]:
+    """Each holds a few samples of one scene."""
     jobs = []
     for scene, group in groupby(sorted(samples, key=lambda s: s.scene), lambda s: s.scene):
         own, sha = list(group), {scene: manifest.scenes[scene]}
         for start in range(0, len(own), SAMPLES_A_JOB):
             jobs.append(replace(manifest, scenes=sha, samples=own[start : start + SAMPLES_A_JOB]))
+    return jobs
+
+
+def make(
+    manifest: Manifest, samples: list[Sample], scenes: Place, folder: Place, workers: int | None
+) -> Iterator[int]:
+    """Write the samples, and yield how many each finished job held."""
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker) as pool:
         try:
-            yield from pool.map(_write, jobs, repeat(scenes), repeat(folder))
+            yield from pool.map(write, jobs_of(manifest, samples), repeat(scenes), repeat(folder))
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -87,7 +89,8 @@ def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
 
 
-def _write(job: Manifest, scenes: Path, folder: Path) -> int:
+def write(job: Manifest, scenes: Place, folder: Place) -> int:
+    """Return how many samples it held."""
     scene = _scene(job, scenes, job.samples[0].scene)
     for sample in job.samples:
         for file, pixels in zip(files_of(job, sample), _render(job, sample, scene), strict=False):
@@ -95,11 +98,13 @@ def _write(job: Manifest, scenes: Path, folder: Path) -> int:
     return len(job.samples)
 
 
-def _scene(manifest: Manifest, scenes: Path, name: str) -> Pixels:
-    data = (scenes / name).read_bytes()
+def _scene(manifest: Manifest, scenes: Place, name: str) -> Pixels:
+    with naming(scenes / name), opened(scenes / name) as file:
+        data = file.read()
     if digest(data) != manifest.scenes[name]:
         raise PictureError(f"{scenes / name} has changed since the data set was planned")
-    return shrink_to(read(data).rgb, 4 * max(manifest.width, manifest.height))
+    with naming(scenes / name):
+        return shrink_to(read(data).rgb, 4 * max(manifest.width, manifest.height))
 
 
 def _render(manifest: Manifest, sample: Sample, scene: Pixels) -> tuple[Pixels, Pixels]:
@@ -113,7 +118,7 @@ def _render(manifest: Manifest, sample: Sample, scene: Pixels) -> tuple[Pixels, 
     return from_float(seen, np.uint8), from_float(clean, np.uint8)
 
 
-def _write_labels(manifest: Manifest, folder: Path) -> None:
+def _write_labels(manifest: Manifest, folder: Place) -> None:
     """Where the photo's own sky shows, what it holds is unknown, and those cells stay empty."""
     for split in {sample.split for sample in manifest.samples}:
         weights: list[list[object]] = [["path", *CONDITIONS]]

@@ -4,21 +4,23 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
 
 from weatherglass.errors import WeatherglassError
+from weatherglass.media.places import Place
 from weatherglass.rendering.climate import draw_blend
 from weatherglass.rendering.fields import log_uniform
 from weatherglass.rendering.weather import VERSION
 
 MANIFEST = "manifest.json"
 MANIFEST_FORMAT = 1
+MOST_SAMPLES, LONGEST_SIDE = 1_000_000, 8192
 TEST_SHARE = 0.2
 GRADES = {"S": 0.7, "M": 1.2, "L": 2.0}  # the particles' size
+FALLING = ("rain", "snow")
 
 Kind = Literal["mepe", "rain-by-snow"]
 
@@ -50,7 +52,7 @@ class Manifest:
         return json.dumps(vars(self), default=asdict).encode()
 
     @classmethod
-    def read(cls, file: Path) -> "Manifest":
+    def read(cls, file: Place) -> "Manifest":
         try:
             fields = json.loads(file.read_bytes())
             if fields["format"] <= MANIFEST_FORMAT:
@@ -72,6 +74,7 @@ def plan(
     size: tuple[int, int],
     grades: Sequence[str] = tuple(GRADES),
     street: bool = False,
+    falling: Sequence[str] = FALLING,
 ) -> Manifest:
     """One sample in five is for testing, over a fifth of the scenes that training never sees."""
     # Copies of one file are one scene, or they could land on both sides.
@@ -92,6 +95,7 @@ def plan(
         else:
             grade = grades[int(rng.integers(len(grades)))]
             name, (weather, settings) = f"{grade}_{number:06}", _rain_by_snow(grade, street, rng)
+            weather = {k: v for k, v in weather.items() if k in falling or k not in FALLING}
         window = [
             round(value, 3) for value in (rng.uniform(0.8, 1), rng.random(), rng.random() ** 2)
         ]

@@ -10,6 +10,7 @@ from weatherglass.networks.scout import LEAST_TRANSMISSION
 from weatherglass.rendering import air
 from weatherglass.rendering.fields import log_uniform, smooth_noise
 from weatherglass.rendering.geometry import NEAREST_M, SKY_M, follow_edges, survey
+from weatherglass.rendering.light import light_level
 from weatherglass.training.corpus import SURE, Corpus, pick
 from weatherglass.training.samples import views
 from weatherglass.training.samples.showers import any_rain, any_snow
@@ -59,8 +60,12 @@ def scout_sample(corpus: Corpus, side: int, rng: Generator) -> Sample:
             seen = air.veil(seen, spread(transmission), glow, linearity)
             fog = 1 if transmission.mean() < VISIBLE_FOG else math.nan
             transmission, airlight = transmission / kept, glow[side // 2, side // 2]
-        seen, presence = _particles(seen, 0.1, rng.uniform(0.35, 0.9), rng)
+        before, (seen, presence) = seen, _particles(seen, 0.2, rng.uniform(0.35, 0.9), rng)
         paired = presence == [0, 0]
+        if not paired and rng.random() < 0.6:  # fog is judged after cleaning, which leaves traces
+            traces = rng.uniform(0.05, 0.25) * (seen - before)
+            seen, target = before + traces, target + traces
+            presence, paired = [math.nan, math.nan], True
         presence.append(fog)
     return {
         "seen": views.photograph(seen, rng)
@@ -110,11 +115,14 @@ def _fog(scene: Pixels, linearity: float, rng: Generator) -> tuple[Pixels, Pixel
     nearest = rng.uniform(0, 0.25) if rng.random() < 0.4 else rng.uniform(0.25, 0.9)
     depth = nearest + (1 - nearest) * depth.clip(0, 1) ** float(log_uniform(rng, 0.8, 2))
     thickness = log_uniform(rng, 0.22, 2.6) * (1.35 - nearest) * (1 - 0.3 * linearity)
-    if rng.random() < 0.3:  # thick fog on the ground, in which the sky is lost
-        depth, thickness = distance_m, log_uniform(rng, 0.003, 0.035)
+    on_the_ground = rng.random() < 0.45  # as `render` makes it: the sky is lost in it
+    if on_the_ground:
+        depth, thickness = distance_m, log_uniform(rng, 0.002, 0.04)
     transmission = np.exp(-float(thickness) * depth).clip(min=1e-4)
 
-    if rng.random() < 0.55:
+    if on_the_ground and rng.random() < 0.6:
+        colour = air.airlight(light_level(scene), fog=1, smog=0)
+    elif rng.random() < 0.55:
         colour = np.full(3, rng.uniform(0.72, 1))
     else:  # real fog takes the colour and the brightness of the light
         brightest = float(np.quantile(luminance(scene)[::8, ::8], 0.9))

@@ -1,0 +1,70 @@
+"""The MeFormer paper's table VII, with restoring first as a rival to the weather prior."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+from weatherglass.conditions import FAIR
+from weatherglass.errors import naming
+from weatherglass.evaluation.class_maps import find_frames
+from weatherglass.evaluation.segmentation import Scale, in_weathers, score
+from weatherglass.inference.restorer import Restorer
+from weatherglass.inference.segmenter import Segmenter
+from weatherglass.media.pixels import Pixels
+from weatherglass.networks.segmenter import StreetSegmenter
+from weatherglass.training.export import SegmenterGraph
+from weatherglass.training.studies.bench import Bench, Eager
+from weatherglass.training.studies.table import Figures, Table
+
+HELD_FRAMES = 200  # in all their weathers, as rendering and restoring take longer than segmenting
+
+# Each row's changes, and whether it segments restored pictures.
+ROWS = {
+    "plain": ({"prior": False}, False),
+    "with the prior": ({"prior": True}, False),
+    "plain, restored first": ({"prior": False}, True),
+}
+UNPREPARED = {
+    "trained in fair weather": ({"prior": False, "augment": "camera"}, False),
+    "trained in fair weather, restored first": ({"prior": False, "augment": "camera"}, True),
+}
+
+
+def _prior(bench: Bench) -> Table:
+    data = bench.test_data()
+    found = find_frames(data)
+    scale = Scale.between(found.classes, bench.usual["classes"])
+    restorer = Restorer.load(device=bench.device, threads=bench.threads)
+
+    def cases(number: int, restored: bool) -> list[tuple[str, Pixels, Pixels]]:
+        with naming((frame := found.frames[number]).picture):
+            rgb, truth = frame.read(scale.of_truth)
+        return [
+            (weather, restorer(seen) if restored else seen, truth)
+            for weather, seen in in_weathers(frame, rgb, rendered=True)
+        ]
+
+    held = cache(cases)
+
+    def measure(restored: bool, network: StreetSegmenter) -> Figures:
+        segmenter = Segmenter(Eager(SegmenterGraph(network)))
+        confusions = [
+            (weather, scale.confusion(truth, segmenter(seen)))
+            for number in range(len(found.frames))
+            for weather, seen, truth in (held if number < HELD_FRAMES else cases)(number, restored)
+        ]
+        parts: dict[str, Any] = score(confusions, scale.classes)["by_weather"]
+        parts["all adverse"] = score((c for c in confusions if c[0] != FAIR), scale.classes)
+        return {weather: figures["miou"] for weather, figures in parts.items()}
+
+    wanted = ROWS | (UNPREPARED if bench.recipe.augment == "weather" else {})
+    rows = {
+        name: bench.scores(
+            changes, f"{data.resolve()}{' restored' * restored}", partial(measure, restored), True
+        )
+        for name, (changes, restored) in wanted.items()
+    }
+    return Table("mIoU by weather", list(rows["plain"][0]), rows)
+
+
+TABLES: dict[str, Callable[[Bench], Table]] = {"prior": _prior}
