@@ -95,9 +95,10 @@ def write_clip(path, pictures, times=None, codec="libx264", layout="yuv420p", so
     times = times or [40 * number for number in range(len(pictures))]
     with av.open(str(path), "w", options=facts.pop("options", {})) as file:
         file.metadata.update(facts.pop("tags", {}))
-        video = file.add_stream(codec, 25, {"crf": "8", "x265-params": "log-level=none"})
-        video.height, video.width = pictures[0].shape[:2]
-        video.pix_fmt = layout
+        options = {"crf": "8"} if codec.startswith("lib") else {}
+        options |= {"x265-params": "log-level=none"} if codec == "libx265" else {}
+        video = file.add_stream(codec, 25, options, pix_fmt=layout)
+        video.codec_context.height, video.codec_context.width = pictures[0].shape[:2]
         video.time_base = video.codec_context.time_base = Fraction(1, 1000)
         if turn := facts.pop("turn", None):
             video.set_display_rotation(*turn)

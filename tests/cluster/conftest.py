@@ -18,6 +18,16 @@ from pyarrow.fs import S3FileSystem
 from weatherglass.cluster.connecting import NO_REQUESTS, PRIVATE, QUIET
 
 USER, SECRET = "tester", "s3cr/et+w@rd"
+TWO_NODES = """
+import pathlib, signal, sys
+from ray.cluster_utils import Cluster
+cluster = Cluster()
+for _ in range(2):
+    node = cluster.add_node(num_cpus=1, object_store_memory=2**27, include_dashboard=False)
+raylet = node.all_processes["raylet"][0].process
+pathlib.Path(sys.argv[1]).write_text(f"{cluster.address} {raylet.pid}")
+signal.pause()
+"""
 
 
 @contextmanager
@@ -49,7 +59,12 @@ def s3(tmp_path_factory, free_port, wait_for_port, until):
     call += [f"-s3.port={port}", f"-s3.config={root}/users.json", "-master.volumeSizeLimitMB=64"]
     call += [f"-{part}.port.grpc={free_port()}" for part in ("master", "volume", "filer", "s3")]
     call += [f"-{part}.port={free_port()}" for part in ("master", "volume", "filer")]
-    call += ["-master.telemetry=false", "-volume.max=32", "-volume.minFreeSpace=0"]
+    call += [
+        "-master.telemetry=false",
+        "-s3.port.iceberg=0",
+        "-volume.max=32",
+        "-volume.minFreeSpace=0",
+    ]
     with running(call, cwd=root), pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         wait_for_port(port)
@@ -84,25 +99,22 @@ def s3(tmp_path_factory, free_port, wait_for_port, until):
 
 
 @pytest.fixture(scope="module")
-def cluster(free_port, wait_for_port):
-    """Two nodes of one CPU each."""
-    if os.name != "posix":
+def cluster(until):
+    """Two nodes of one CPU each. `ray start` would not keep a second node to loopback."""
+    if sys.platform != "linux":
         pytest.skip("Ray's clusters need Linux")
     with tempfile.TemporaryDirectory() as folder:  # pytest's own is too long for a socket's name
         environment = os.environ | QUIET | PRIVATE | {"RAY_AUTH_TOKEN": "t" * 32}
         environment |= {"RAY_TMPDIR": folder, "AWS_EC2_METADATA_DISABLED": "true"}
-        start = [Path(sys.executable).with_name("ray"), "start", "--block", "--num-cpus=1"]
-        start += ["--node-ip-address=127.0.0.1", f"--object-store-memory={2**27}"]
-        start += ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
-        port = free_port()
-        head = [*start, "--head", f"--port={port}", "--include-dashboard=false"]
-        with running(head, env=environment | NO_REQUESTS) as first:
-            wait_for_port(port)
-            with running([*start, f"--address=127.0.0.1:{port}"], env=environment) as second:
-                yield SimpleNamespace(
-                    options=["--ray", "--ray-address", f"127.0.0.1:{port}"],
-                    environment=environment,
-                    nodes=[psutil.Process(node.pid) for node in (first, second)],
-                    logs=Path(folder),
-                    kill=kill_tree,
-                )
+        environment |= {"RAY_health_check_period_ms": "1000", "RAY_worker_niceness": "0"}
+        facts = Path(folder, "facts")
+        with running([sys.executable, "-c", TWO_NODES, facts], env=environment | NO_REQUESTS):
+            until(lambda: facts.exists() and facts.read_text())
+            address, second = facts.read_text().split()
+            yield SimpleNamespace(
+                options=["--ray", "--ray-address", address],
+                environment=environment,
+                second=psutil.Process(int(second)),
+                logs=Path(folder),
+                kill=kill_tree,
+            )

@@ -65,12 +65,11 @@ def test_a_local_ray_keeps_to_loopback_and_matches_a_local_run(run, save, scene,
         assert file.read_bytes() == (tmp_path / "ray" / file.name).read_bytes()
 
 
-def test_a_killed_worker_loses_no_estimate_and_doubles_none(run, cluster, s3, bucket, until):
+def test_a_killed_worker_loses_no_estimate_and_doubles_none(run, cluster, s3, bucket):
     call = ["estimate", bucket, "--parquet", s3.url("table"), "--json"]
     with start(*call, *cluster.options, env=cluster.environment) as process:
         printed = process.stdout.readline()
-        until(lambda: workers_of(cluster.nodes[1]))
-        workers_of(cluster.nodes[1])[0].kill()
+        workers_of(cluster.second)[0].kill()
         printed += process.stdout.read()
         assert "159 estimated, 0 skipped, 1 failed" in process.stderr.read()
     assert printed == run("estimate", bucket, "--json").out
@@ -100,13 +99,31 @@ def test_a_data_set_is_the_same_from_a_cluster(run, cluster, s3, save, scene, tm
     assert "20 already there" in run(*call, s3.url("set"), *cluster.options).err
 
 
+def test_an_input_that_kills_its_workers_is_one_error(cluster):
+    code = """
+import os, sys
+from weatherglass.cluster.ray_crew import RayCrew
+work = lambda number: os._exit(1) if number == 5 else number
+print(*RayCrew(address=sys.argv[1]).outcomes(work, range(32)), sep="\\n")
+"""
+    call = [sys.executable, "-c", code, cluster.options[-1]]
+    outcomes = subprocess.check_output(call, env=cluster.environment, text=True).splitlines()
+    assert "died" in outcomes.pop(5)
+    assert outcomes == [str(number) for number in range(32) if number != 5]
+
+
+def test_a_cluster_that_is_not_there_is_named_at_once(run, save, scene, free_port):
+    outcome = run("estimate", save("a.png", scene), "--ray-address", f"127.0.0.1:{free_port()}")
+    assert (outcome.status, "cannot reach Ray" in outcome.err) == (2, True)
+
+
 def test_a_lost_node_loses_no_picture(run, cluster, s3, bucket, tmp_path):
     """Last, as the cluster is then one node short."""
     call = ["restore", bucket, "--remove", "rain,fog", "--json", "-o"]
     with start(*call, s3.url("clean"), *cluster.options, env=cluster.environment) as process:
         printed = process.stdout.readline()
-        assert workers_of(cluster.nodes[1])
-        cluster.kill(cluster.nodes[1].pid)
+        assert workers_of(cluster.second)
+        cluster.kill(cluster.second.pid)
         printed += process.stdout.read()
         assert "159 written, 0 skipped, 1 failed" in process.stderr.read()
     paths = [json.loads(line)["path"] for line in printed.splitlines()]

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from PIL import Image
 from skimage import data
@@ -66,4 +67,31 @@ def recipes(tmp_path_factory):
         network = {{ preset = "tiny", blocks = [1, 1] }}
         """
     )
-    return {name: root / f"{name}.toml" for name in (*NETWORKS, "rsformer")}
+    for folder in ("streets/images", "streets/labels"):
+        (root / folder).mkdir(parents=True)
+    for number in range(6):
+        street, classes = (
+            sources[2][:64, 30 * number :][:, :96] // 2,
+            np.full((64, 96), 3, np.uint8),
+        )
+        street[: 16 + 6 * number], classes[: 16 + 6 * number] = (170, 210, 255), 0
+        Image.fromarray(street).save(root / f"streets/images/{number}.png")
+        Image.fromarray(classes).save(root / f"streets/labels/{number}.png")
+    (root / "segmenter.toml").write_text(
+        f"""
+        task = "segmenter"
+        data = '{root}'
+        class_maps = ["streets"]
+        pretrained = false
+        augment = "weather"
+        batch_size = 4
+        crop_side = 64
+        validation_samples = 8
+        validation_share = 0.3
+        [network]
+        encoder = "tu-test_efficientnet"
+        options = {{ decoder_segmentation_channels = 8 }}
+        side = 64
+        """
+    )
+    return {name: root / f"{name}.toml" for name in (*NETWORKS, "rsformer", "segmenter")}

@@ -1,8 +1,12 @@
 import json
+import math
+import os
+import socket
 import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -17,6 +21,12 @@ from weatherglass.training.weights import BEST, LAST, deserialise, read_weights
 
 def assert_same_state(first, second):
     torch.testing.assert_close(load_file(first / LAST), load_file(second / LAST), rtol=0, atol=0)
+
+
+def saved_step(run):
+    path = run / "history.json"
+    history = json.loads(path.read_text()) if path.exists() else []
+    return max((entry["step"] for entry in history), default=0)
 
 
 @pytest.mark.parametrize("loss", ["log-mse", "spatial-frequency", "l1"])
@@ -60,22 +70,36 @@ def test_a_killed_command_resumes_exactly_with_other_workers(recipes, tmp_path):
             *more,
         ]
 
-    def saved_step():
-        path = tmp_path / "killed/history.json"
-        return (
-            max((e["step"] for e in json.loads(path.read_text())), default=0)
-            if path.exists()
-            else 0
-        )
-
     with subprocess.Popen(command("killed")) as process:
-        while process.poll() is None and saved_step() < 9:
+        while process.poll() is None and saved_step(tmp_path / "killed") < 9:
             time.sleep(0.01)
         process.kill()
-    assert 9 <= saved_step() < 60
+    assert 9 <= saved_step(tmp_path / "killed") < 60
     subprocess.run(command("killed", "--set", "workers=2"), check=True)
     subprocess.run(command("whole"), check=True)
     assert_same_state(tmp_path / "whole", tmp_path / "killed")
+
+
+def test_two_processes_train_as_one_run_and_resume_exactly(recipes, tmp_path, free_port, until):
+    def launch(name):
+        call = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu"]
+        call += ["--num_processes=2", f"--main_process_port={free_port()}", "-m", "weatherglass"]
+        call += ["train", recipes["estimator"], "--device=cpu", "--threads=1", "--set=epochs=12"]
+        loopback = os.environ | {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}
+        return psutil.Popen([*call, "-o", tmp_path / name], stdout=subprocess.PIPE, env=loopback)
+
+    with launch("killed") as process:
+        until(lambda: saved_step(tmp_path / "killed") >= 6)
+        for member in [*process.children(recursive=True), process]:
+            member.kill()
+    stopped_at = saved_step(tmp_path / "killed")
+    for name in ("killed", "whole"):
+        with launch(name) as process:
+            assert "score" in json.loads(process.stdout.read())  # printed by one of the two
+            assert process.wait() == 0
+    assert_same_state(tmp_path / "whole", tmp_path / "killed")
+    examples = load_corpus(read_recipe(recipes["estimator"])).split(0.25)[0].examples
+    assert stopped_at < saved_step(tmp_path / "whole") == math.ceil(12 * len(examples) / (2 * 4))
 
 
 def test_a_time_budget_ends_the_run_for_good(recipes, tmp_path):

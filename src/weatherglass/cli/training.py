@@ -45,6 +45,8 @@ def train(
     settings = read_recipe(recipe, overrides or ())
     with _watching() as watcher:
         best = loop.train(settings, out, device, watcher, threads).best
+    if not loop.part_ways():
+        return
     print(json.dumps({name: value for name, value in best.items() if value == value}))
     tell(f"Step {best['step']} was the best. Next: weatherglass export {out} -o MODEL.onnx")
 

@@ -2,14 +2,18 @@
 
 import os
 import secrets
+import socket
+import sys
+import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 from unittest.mock import patch
 
 from weatherglass.errors import WeatherglassError, needs_extra
 
+PATIENCE_S = 10
 # Ray reads these as it is imported, and its processes inherit them.
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0"}
 PRIVATE = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_MODE": "token"}  # on any system
@@ -22,6 +26,8 @@ NO_REQUESTS = {"http_proxy": "http://", "no_proxy": "localhost,127.0.0.1"}
 def connected(address: str | None) -> Iterator[Any]:
     """The `ray` module, ready for use."""
     os.environ.update(QUIET)
+    if address and address != "auto":
+        _knock(address)
     if not address:
         os.environ.update(PRIVATE, RAY_AUTH_TOKEN=secrets.token_hex(32))
     with needs_extra("ray"):
@@ -30,6 +36,7 @@ def connected(address: str | None) -> Iterator[Any]:
         import setproctitle
 
     setproctitle.setproctitle("weatherglass")  # Ray records the command line, URLs and all
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # it logs to standard error
     options = {} if address else {"include_dashboard": False}
     try:
         with (
@@ -41,7 +48,30 @@ def connected(address: str | None) -> Iterator[Any]:
         raise WeatherglassError(
             f"cannot reach Ray: {str(error).strip().splitlines()[0]}"
         ) from error
+    with redirect_stdout(_Results(sys.stdout)):
+        try:
+            yield ray
+        finally:
+            ray.shutdown()
+
+
+class _Results:
+    """Standard output for the main thread alone, as Ray's threads print their news there."""
+
+    def __init__(self, stdout: Any) -> None:
+        self._stdout = stdout
+
+    def __getattr__(self, name: str) -> Any:
+        own = threading.current_thread() is threading.main_thread()
+        return getattr(self._stdout if own else sys.stderr, name)
+
+
+def _knock(address: str) -> None:
+    """Ray itself would go on trying for minutes."""
+    host, _, port = address.rpartition(":")
+    if not port.isdecimal() or "/" in host or "@" in host:
+        raise WeatherglassError("--ray-address takes the head node's HOST:PORT, or auto")
     try:
-        yield ray
-    finally:
-        ray.shutdown()
+        socket.create_connection((host.strip("[]"), int(port)), PATIENCE_S).close()
+    except (OSError, OverflowError) as error:
+        raise WeatherglassError(f"cannot reach Ray at {address}: {error}") from error

@@ -7,10 +7,11 @@ chunk to another. That is safe, as a chunk's outcomes arrive together and its fi
 import logging
 import os
 import pickle
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,26 +20,49 @@ from weatherglass.cluster.crew import Crew, Item, Listener, Loaded, Result, Shar
 from weatherglass.errors import PictureError, WeatherglassError
 
 LONGEST_CHUNK, CHUNKS_A_WORKER = 128, 8
-TRIES = 4  # of a chunk whose workers die
+TRIES = 2  # of a chunk as a whole, and then of each input alone, before that input is blamed
+
+
+class Tally:
+    """Counts that outlive the workers."""
+
+    def __init__(self) -> None:
+        self._counts = Counter[object]()
+
+    def add(self, key: object, change: int) -> int:
+        self._counts[key] += change
+        return self._counts[key]
 
 
 class Worker:
     """What it unpickles comes from the command that started it, through Ray."""
 
-    def __init__(self, crew: Crew, work: bytes, folder: str) -> None:
+    def __init__(self, crew: Crew, work: bytes, folder: str, tally: Any) -> None:
         with suppress(OSError):  # where it is missing, relative paths fail by name
             os.chdir(folder)
-        self._crew, self._packed, self._work = crew, work, None
+        self._crew, self._tally = crew, tally
+        self._work = cache(partial(pickle.loads, work))
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, list[bytes]]:
-        return {"outcomes": [pickle.dumps(self._attempt(chunk)) for chunk in batch["chunk"]]}
+        return {"outcomes": [pickle.dumps(self._chunk(*pickle.loads(c))) for c in batch["chunk"]]}
 
-    def _attempt(self, chunk: bytes) -> list[Any] | WeatherglassError:
+    def _chunk(self, start: int, items: list[Any]) -> list[Any] | WeatherglassError:
         try:
-            self._work = work = self._work or pickle.loads(self._packed)
-            return list(self._crew.outcomes(work, pickle.loads(chunk)))
+            if self._count(f"from {start}", 1) <= TRIES:
+                return list(self._crew.outcomes(self._work(), items))
+            return [self._alone(number, item) for number, item in enumerate(items, start)]
         except WeatherglassError as error:  # such as a model that cannot be loaded here
             return error
+
+    def _alone(self, number: int, item: Any) -> Any:
+        if self._count(number, 1) > TRIES:
+            return PictureError("each worker that took it died, perhaps for lack of memory")
+        (outcome,) = self._crew.outcomes(self._work(), [item])
+        self._count(number, -1)
+        return outcome
+
+    def _count(self, key: object, change: int) -> int:
+        return self._tally.add.remote(key, change).future().result()
 
 
 @dataclass(frozen=True)
@@ -59,7 +83,6 @@ class RayCrew(Crew):
     ) -> Iterator[Result | PictureError]:
         if not items:
             return
-        done = 0
         with connected(self.address) as ray:
             try:
                 for batch in self._dataset(ray, work, items).iter_batches(batch_size=None):
@@ -67,12 +90,9 @@ class RayCrew(Crew):
                         if isinstance(outcomes, WeatherglassError):
                             raise outcomes
                         yield from outcomes
-                        done += len(outcomes)
             except ray.exceptions.RayActorError as error:
-                raise OSError(
-                    f"Ray's workers keep dying, after {done} of {len(items)} inputs: check their "
-                    "memory, and that each has this release. The same command does the rest"
-                ) from error
+                message = "Ray's workers do not start: each needs this release of weatherglass"
+                raise WeatherglassError(message) from error
 
     def _dataset(self, ray: Any, work: Callable[[Item], Result], items: Sequence[Item]) -> Any:
         context = ray.data.DataContext.get_current()
@@ -88,18 +108,18 @@ class RayCrew(Crew):
             )
         length = min(-(-len(items) // (CHUNKS_A_WORKER * workers)), LONGEST_CHUNK)
         chunks = [
-            {"chunk": pickle.dumps(items[start : start + length])}
+            {"chunk": pickle.dumps((start, items[start : start + length]))}
             for start in range(0, len(items), length)
         ]
+        tally = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(Tally).remote()
         crew = Crew(self.at_once, self.device, self.threads)
         return ray.data.from_items(chunks, override_num_blocks=len(chunks)).map_batches(
             Worker,
             batch_size=None,
-            fn_constructor_args=(crew, ray.cloudpickle.dumps(work), str(Path.cwd())),
+            fn_constructor_args=(crew, ray.cloudpickle.dumps(work), str(Path.cwd()), tally),
             compute=ray.data.ActorPoolStrategy(
                 min_size=1, max_size=workers, initial_size=min(workers, len(chunks))
             ),
             num_cpus=needs["CPU"],
             num_gpus=needs["GPU"],
-            max_task_retries=TRIES - 1,
         )

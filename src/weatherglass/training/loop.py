@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, DistributedDataParallelKwargs, PartialState
 
 from weatherglass.errors import WeatherglassError
 from weatherglass.inference.model_file import Device
@@ -37,7 +37,12 @@ def train(
         raise WeatherglassError("PyTorch finds no CUDA device")
     on_gpu = device != "cpu" and torch.cuda.is_available()
     fast_math = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
-    accelerator = Accelerator(cpu=not on_gpu, mixed_precision="bf16" if fast_math else "no")
+    accelerator = Accelerator(
+        cpu=not on_gpu,
+        mixed_precision="bf16" if fast_math else "no",
+        # An ablation, or a library's encoder, may hold layers that no loss reaches.
+        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
+    )
     torch.backends.cudnn.benchmark = True
     if threads:
         torch.set_num_threads(threads)
@@ -60,7 +65,8 @@ def train(
     model, stepper = accelerator.prepare(network, optimizer)
 
     task = TASKS[recipe.task](recipe, network.settings)
-    training, held_out = load_corpus(recipe, network).split(recipe.validation_share)
+    with accelerator.main_process_first():  # which fills the teacher's cache for the others
+        training, held_out = load_corpus(recipe, network).split(recipe.validation_share)
     steps = recipe.steps
     if recipe.epochs:
         seen_at_once = recipe.batch_size * accelerator.num_processes
@@ -121,3 +127,11 @@ def train(
         if standing.finished:
             break
     return standing
+
+
+def part_ways() -> bool:
+    """End the group of processes that `accelerate launch` made. Say whether this one led it."""
+    state = PartialState()
+    state.wait_for_everyone()
+    state.destroy_process_group()
+    return state.is_main_process

@@ -32,7 +32,7 @@ class Clip:
         if not self.videos or not self.videos[0].codec_context:
             raise PictureError("it holds no video that can be decoded")
         self.stream = self.videos[0]
-        if self.stream.width * self.stream.height > MOST_FRAME_PIXELS:
+        if self.stream.codec_context.width * self.stream.codec_context.height > MOST_FRAME_PIXELS:
             raise PictureError(f"too large: the limit is {MOST_FRAME_PIXELS // 10**6} MP a frame")
         self.start = (container.start_time or 0) / av.time_base
         self.duration = (container.duration or 0) / av.time_base

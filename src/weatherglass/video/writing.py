@@ -196,16 +196,17 @@ class Writer:
             encoder, source.guessed_rate or Fraction(25), dict(options)
         )
         assert isinstance(video, av.VideoStream)
-        video.width, video.height, video.pix_fmt = first.width, first.height, layout
+        coding = video.codec_context
+        coding.width, coding.height, coding.pix_fmt = first.width, first.height, layout
         assert source.time_base
-        video.time_base = video.codec_context.time_base = source.time_base
-        video.codec_context.max_b_frames = 0  # which would shift the first and last time stamps
+        video.time_base = coding.time_base = source.time_base
+        coding.max_b_frames = 0  # which would shift the first and last time stamps
         if source.sample_aspect_ratio:
-            video.codec_context.sample_aspect_ratio = source.sample_aspect_ratio
+            coding.sample_aspect_ratio = source.sample_aspect_ratio
         if codec == "hevc" and self.container.format.name in ("mp4", "mov"):
-            video.codec_tag = "hvc1"  # Apple's players take no other
+            coding.codec_tag = "hvc1"  # Apple's players take no other
         for name in COLOUR:
-            setattr(video.codec_context, name, getattr(first, name))
+            setattr(coding, name, getattr(first, name))
         video.set_display_matrix(self.clip.matrix)
         self._video = video
         return video
