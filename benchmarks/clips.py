@@ -1,4 +1,4 @@
-"""Restoring video, and watching many cameras.
+"""Restoring a long clip, and watching many cameras.
 
 python benchmarks/clips.py
 """
@@ -8,37 +8,24 @@ import threading
 import time
 from pathlib import Path
 
-import av
-from measuring import SCENE, command, keep_memory, mirrored_out, prenet_seconds_a_pixel, row, table
+from inputs import rainy_clip
+from measuring import SCENE, command, mirrored_out, row, table
 from PIL import Image
 
 import weatherglass as wg
 from weatherglass.watch.addresses import Camera
 from weatherglass.watch.watcher import changes
 
-HEIGHT, WIDTH, LENGTHS = 480, 640, (25, 250)
+LENGTHS = (25, 250)
 CAMERAS, EVERY_S, WATCHED_S = 20, 5, 20
 
 
-def rainy_clip(count: int, root: Path) -> Path:
-    scene = mirrored_out(SCENE, HEIGHT, WIDTH + 2 * count)
-    with av.open(root / "dry.mp4", "w") as file:
-        video = file.add_stream("libx264", 25, {"preset": "ultrafast"}, width=WIDTH, height=HEIGHT)
-        for number in range(count):
-            rgb = scene[:, 2 * number :][:, :WIDTH].copy()
-            file.mux(video.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
-        file.mux(video.encode())
-    wg.render_video(root / "dry.mp4", root / "rainy.mp4", {"rain": 0.6}, seed=1)
-    return root / "rainy.mp4"
-
-
 def restoring(root: Path) -> None:
-    prenet = prenet_seconds_a_pixel() * HEIGHT * WIDTH
-    table(f"frames of {WIDTH}x{HEIGHT}", "frames a second", "x PReNet", "peak MB")
+    table("frames restored", "a second", "peak MB")
     for count in LENGTHS:
         call = ("restore", rainy_clip(count, root), "-o", root / f"{count}.mp4")
         seconds, peak = command("-m", "weatherglass", *call)
-        row(count, f"{count / seconds:.1f}", round(prenet * count / seconds), round(peak))
+        row(count, f"{count / seconds:.1f}", round(peak))
 
 
 def watching(root: Path) -> None:
@@ -54,7 +41,6 @@ def watching(root: Path) -> None:
 
 
 if __name__ == "__main__":
-    keep_memory()
     for part in (restoring, watching):
         with tempfile.TemporaryDirectory() as scratch:
             part(Path(scratch))

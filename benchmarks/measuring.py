@@ -1,12 +1,15 @@
 """What the benchmarks share. Linux only, as it reads the peak memory of child processes."""
 
 import os
+import re
 import subprocess
 import sys
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
+import httpx
 import numpy as np
 import torch
 from skimage import data
@@ -64,6 +67,19 @@ def command(*arguments: object, status: int = 0) -> tuple[float, float]:
     ending, seconds, peak = map(float, subprocess.check_output(call, env=USERS_ENVIRONMENT).split())
     assert ending == status, arguments
     return seconds, peak
+
+
+@contextmanager
+def serving() -> Iterator[tuple[httpx.Client, int]]:
+    """A client of the service on loopback, and the service's process number."""
+    call = [sys.executable, "-m", "weatherglass", "serve", "--port=0"]
+    with subprocess.Popen(call, stderr=subprocess.PIPE, text=True, env=USERS_ENVIRONMENT) as server:
+        try:
+            (url,) = re.findall(r"http://\S+", server.stderr.readline())
+            with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
+                yield client, server.pid
+        finally:
+            server.kill()
 
 
 def keep_memory() -> None:

@@ -33,10 +33,13 @@ def feeding(scenes: Path) -> None:
     )
     cv2.setNumThreads(0)
     print("| task | samples made a second | trained on a second | ratio |\n|---|---|---|---|")
-    for name, kind in TASKS.items():
+    for name in ("estimator", "scout", "cleaner"):
         recipe = Recipe.model_validate({"task": name, "scenes": ["."], "start_from": "default"})
         network = starting_network(recipe).to(memory_format=torch.channels_last)
-        task, optimizer = kind(recipe, network.settings), make_optimizer(network, recipe, False)
+        task, optimizer = (
+            TASKS[name](recipe, network.settings),
+            make_optimizer(network, recipe, False),
+        )
         making, training = [], []
         for _ in range(STEPS):
             start = time.perf_counter()

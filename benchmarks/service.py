@@ -1,20 +1,17 @@
-"""What HTTP adds to a restore, and the service under a crowd, on loopback.
+"""The service under a crowd, on loopback.
 
 python benchmarks/service.py
 """
 
 import io
 import random
-import re
-import subprocess
-import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
-from measuring import SCENE, USERS_ENVIRONMENT, best, mirrored_out, row, table
+from measuring import SCENE, best, mirrored_out, row, serving, table
 from PIL import Image
 
 import weatherglass as wg
@@ -27,23 +24,6 @@ RAINY = wg.render(SCENE, {"rain": 0.6}, seed=1)
 
 def jpeg(height: int, width: int) -> bytes:
     return encode(read(mirrored_out(RAINY, height, width)), "JPEG")
-
-
-def overhead(client: httpx.Client) -> None:
-    photo, restorer = jpeg(1224, 1632), wg.Restorer.load()
-    pixels = read(photo).rgb
-    calls = {
-        "library, array to array": lambda: restorer(pixels),
-        "library, JPEG to JPEG": lambda: encode(
-            restorer.restore_picture(read(photo)).picture, "JPEG"
-        ),
-        "HTTP": lambda: client.post("/api/restore", files={"image": photo}).raise_for_status(),
-    }
-    rounds = [[best(call, 1) for call in calls.values()] for _ in range(5)]
-    times = [min(column) for column in zip(*rounds, strict=True)]
-    table("a 2 MP restore", "ms", "ratio")
-    for name, seconds in zip(calls, times, strict=True):
-        row(name, round(1000 * seconds), f"{seconds / times[0]:.2f}")
 
 
 def crowd(client: httpx.Client, server: int) -> None:
@@ -84,14 +64,5 @@ def crowd(client: httpx.Client, server: int) -> None:
 
 
 if __name__ == "__main__":
-    call = [sys.executable, "-m", "weatherglass", "serve", "--port=0"]
-    with subprocess.Popen(
-        call, stderr=subprocess.PIPE, text=True, env=USERS_ENVIRONMENT
-    ) as process:
-        try:
-            (url,) = re.findall(r"http://\S+", process.stderr.readline())
-            with httpx.Client(base_url=url, timeout=120, trust_env=False) as session:
-                overhead(session)
-                crowd(session, process.pid)
-        finally:
-            process.kill()
+    with serving() as service:
+        crowd(*service)

@@ -1,14 +1,22 @@
 import re
+import runpy
+import shlex
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 from skimage import data
 
 from weatherglass.rendering.settings import LIMITS
-from weatherglass.training.recipe import Recipe, read_recipe
+from weatherglass.training.recipe import Recipe, StudySettings, read_recipe
+from weatherglass.training.weights import build
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("src/*/weights/*.md")]
+FOLDERS = ["photos", "frames", "scenes", "streets", "their-outputs", "camvid/images"]
+FOLDERS += ["pairs/test/input", "pairs/test/target"]
+QUICK = ("demo", "estimate", "restore", "render", "segment", "dataset", "evaluate")
+ELSEWHERE = r"s3://|--ray|cuda|\.onnx"
 
 
 def blocks(language):
@@ -20,11 +28,55 @@ def blocks(language):
     ]
 
 
-@pytest.mark.parametrize("code", blocks("python"))
-def test_python_examples_run(code, save, clip, tmp_path, monkeypatch):
-    clip("drive.mp4", [data.rocket()[:200, :300]] * 3)
-    save("street.jpg", data.rocket())
+@pytest.fixture
+def examples(save, clip, tmp_path, monkeypatch):
+    """A working folder with each file that the pages name."""
+    photo = data.rocket()[::3, ::3]
+    clip("drive.mp4", [photo[:96, :128]] * 3)
+    for number, name in enumerate(["a.jpg", "b.jpg"]):
+        for folder in FOLDERS:
+            save(f"{folder}/{name}", photo[number * 9 :])
+        save(f"camvid/labels/{name[0]}.png", photo[number * 9 :, :, 0] // 25)
+    for name in ("street.jpg", "photo.jpg"):
+        save(name, photo)
+    (tmp_path / "my-labels.csv").write_text("path,rain\nstreet.jpg,0\nphoto.jpg,1\n")
     monkeypatch.chdir(tmp_path)
+
+
+def commands_in(code):
+    for line in code.replace("\\\n", " ").splitlines():
+        words = shlex.split(line.partition(" > ")[0], comments=True)
+        if "weatherglass" in words:
+            yield words[words.index("weatherglass") + 1 :]
+
+
+@pytest.mark.parametrize("code", [one for one in blocks("sh") if "weatherglass " in one.values[0]])
+def test_command_examples_run(code, examples, run):
+    """Those that train, serve or need a cluster have tests of their own, and are only parsed."""
+    for words in commands_in(code):
+        if words[0] in QUICK and not any(re.search(ELSEWHERE, word) for word in words):
+            outcome = run(*words, *["--count=5"] * (words[0] == "dataset"))
+            assert outcome.status == 0, (words, outcome.err)
+        else:
+            assert run(*words, "--help").status == 0, words
+        if words[0] in ("train", "study") and (ROOT / words[1]).is_file():
+            changes = [value for flag, value in pairwise(words) if flag == "--set"]
+            assert read_recipe(ROOT / words[1], changes)
+
+
+def test_the_reference_is_up_to_date():
+    written = runpy.run_path(str(ROOT / "docs/make_reference.py"))["reference"]()
+    assert (ROOT / "docs/reference.md").read_text(encoding="utf-8") == written
+
+
+@pytest.mark.parametrize("recipe", sorted(ROOT.glob("recipes/*.toml")), ids=lambda path: path.name)
+def test_each_recipe_s_network_can_be_built(recipe):
+    settings = read_recipe(recipe)
+    assert list(build(settings.task, settings.network).parameters())
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_python_examples_run(code, examples):
     names = {"__name__": "example"}
     exec(code, names)
     assert "wg" in names
@@ -37,7 +89,12 @@ def test_recipe_examples_are_valid(code, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("page", "names"), [("training", Recipe.model_fields), ("rendering", LIMITS)]
+    ("page", "names"),
+    [
+        ("training", Recipe.model_fields),
+        ("research", StudySettings.model_fields),
+        ("rendering", LIMITS),
+    ],
 )
 def test_every_setting_is_documented(page, names):
     text = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")

@@ -190,4 +190,13 @@ def test_evaluate_estimate_reports_on_a_generated_set(run, save, scene, tmp_path
 def test_the_command_starts_without_the_heavy_libraries():
     code = "import sys, weatherglass.cli as cli; cli._app([]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"torch", "sklearn", "skimage", "matplotlib", "av", "fastapi"} & set(loaded)
+    assert not {
+        "torch",
+        "sklearn",
+        "skimage",
+        "matplotlib",
+        "av",
+        "fastapi",
+        "ray",
+        "pyarrow",
+    } & set(loaded)

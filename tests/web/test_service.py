@@ -30,6 +30,14 @@ def test_estimate_answers_as_the_command_does(client, run, photo, tmp_path, monk
     assert answer.json() == json.loads(run("estimate", "été.jpg", "--json").out)
 
 
+@pytest.mark.parametrize(("overlay", "name"), [(False, "a.png"), (True, "a.overlay.jpg")])
+def test_segment_answers_as_the_command_does(client, run, photo, tmp_path, overlay, name):
+    (tmp_path / "a.jpg").write_bytes(photo)
+    run("segment", tmp_path / "a.jpg", "-o", tmp_path)
+    answer = client.post("/api/segment", params={"overlay": overlay}, files={"image": photo})
+    assert answer.content == (tmp_path / name).read_bytes()
+
+
 @pytest.mark.parametrize("how", ["data", "params"])
 @pytest.mark.parametrize(
     ("verb", "options"),

@@ -30,7 +30,7 @@ def dataset(
     scenes: Annotated[str, typer.Argument(help="A folder of outdoor photos in dry, clear air.")],
     out: Annotated[str, typer.Option("--out", "-o", help="The data set's folder.")],
     count: Annotated[int, typer.Option(min=1, max=MOST_SAMPLES, help="Samples in all.")],
-    seed: Annotated[int, typer.Option(min=0)] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="Another one gives other samples.")] = 0,
     size: Annotated[str, typer.Option(help="Width x height.")] = "512x256",
     grade: Annotated[str, typer.Option(help="rain-by-snow: the particle sizes.")] = "S,M,L",
     street: Annotated[bool, typer.Option("--street", help="rain-by-snow: add fog.")] = False,

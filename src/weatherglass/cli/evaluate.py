@@ -14,6 +14,7 @@ from weatherglass.cli.batch import each, hire
 from weatherglass.cli.common import (
     DeviceOption,
     Failures,
+    Json,
     ModelOption,
     RemoveOption,
     Threads,
@@ -40,7 +41,6 @@ TABLE_MEASURES = ("count", "ssd", "kl", "r2", "ce", "ap", "ar", "af1", "accuracy
 
 evaluate = typer.Typer(help="Score a model against the truth.", no_args_is_help=True)
 
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 ReportFolder = Annotated[Path | None, typer.Option(help="Write tables and pictures here.")]
 
 

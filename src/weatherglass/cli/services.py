@@ -14,6 +14,7 @@ from weatherglass.errors import WeatherglassError, needs_extra
 from weatherglass.inference.estimator import Estimator
 from weatherglass.inference.model_file import DEFAULT
 from weatherglass.inference.restorer import Restorer
+from weatherglass.inference.segmenter import Segmenter
 
 LONGEST_EVERY_S = 86_400
 
@@ -65,6 +66,7 @@ def serve(
     ] = "",
     estimator: Annotated[str, typer.Option(help="A shipped model's name, or a file.")] = DEFAULT,
     model: Annotated[str, typer.Option(help="Likewise, the restorer.")] = DEFAULT,
+    segmenter: Annotated[str, typer.Option(help="Likewise, the segmenter.")] = DEFAULT,
     device: DeviceOption = "auto",
     threads: Threads = None,
 ) -> None:
@@ -75,7 +77,7 @@ def serve(
 
     with listen(host, port, token) as listener:
         models = Estimator.load(estimator, device, threads), Restorer.load(model, device, threads)
-        app = make_app(*models, token, host)
+        app = make_app(*models, Segmenter.load(segmenter, device, threads), token, host)
         shown = f"[{host}]" if ":" in host else host
         tell(f"Open http://{shown}:{listener.getsockname()[1]} in a browser. Ctrl-C stops.")
         run(app, listener)

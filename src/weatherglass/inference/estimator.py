@@ -11,6 +11,8 @@ from weatherglass.media.pixels import Pixels, is_blank, resize, to_batch
 
 @dataclass(frozen=True)
 class Condition:
+    """One condition's figures, each in 0..1."""
+
     probability: float  # that it is there at all
     strength: float  # how much of it, on the renderer's scale
     uncertainty: float  # the expected absolute error of `strength`
@@ -18,10 +20,13 @@ class Condition:
 
 @dataclass(frozen=True)
 class Report:
+    """The names `present`, and each of the `conditions` by name."""
+
     present: list[str]  # most probable first
     conditions: dict[str, Condition]
 
     def to_dict(self) -> dict[str, Any]:
+        """As `estimate --json` prints it."""
         conditions = {name: dict(vars(figures)) for name, figures in self.conditions.items()}
         return {"present": list(self.present), "conditions": conditions}
 
@@ -56,9 +61,11 @@ class Estimator:
     def load(
         cls, model: ModelName = DEFAULT, device: Device = "auto", threads: int | None = None
     ) -> Self:
+        """A shipped model's name, or a file."""
         return cls(Model(model, "estimate", device, threads))
 
     def estimate(self, image: Source) -> Report:
+        """The same as calling it."""
         return self.inspect(image).report
 
     __call__ = estimate

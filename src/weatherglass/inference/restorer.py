@@ -24,6 +24,7 @@ from weatherglass.media.pictures import ImageSource, Picture, Source, read
 from weatherglass.media.pixels import (
     Pixels,
     blend,
+    contrast,
     from_planes,
     is_neutral,
     luminance,
@@ -50,6 +51,7 @@ MIRRORS = ((), (3,), (2,), (2, 3))  # of a batch's axes
 
 Remove = str | Iterable[str]
 Showers = set[tuple[int, str]]  # how many steps of scale down, and the kind of particle there
+Seen = dict[bytes, tuple[Pixels, ...]]  # the scout's answers about one picture, by view
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,7 @@ class Restorer:
     def load(
         cls, model: ModelName = DEFAULT, device: Device = "auto", threads: int | None = None
     ) -> Self:
+        """A shipped model's name, or a file."""
         estimator = cache(partial(Estimator.load, DEFAULT, device, threads))
         return cls(Model(model, "restore", device, threads), estimator, mirrored=model == BEST)
 
@@ -133,16 +136,22 @@ class Restorer:
         check_strength("strength", strength)
         if not strength:
             return Restoration(picture, [])
-        rgb, showers = self.remove_particles(picture.rgb, ordered)
+        seen: Seen = {}
+        rgb, showers = self.remove_particles(picture.rgb, seen, ordered)
         removed = {kind for _, kind in showers}
-        if (ordered is None or "fog" in ordered) and (fog := self.find_fog(rgb, bool(ordered))):
+        wanted = ordered is None or "fog" in ordered
+        if wanted and (fog := self.find_fog(rgb, seen, bool(ordered))):
             rgb = fog.undo(rgb)
             removed.add("fog")
         result = picture.with_rgb(self.finish(picture.rgb, rgb, strength))
         return Restoration(result, [name for name in REMOVABLE if name in removed])
 
     def remove_particles(
-        self, rgb: Pixels, ordered: list[str] | None = None, known: Showers | None = None
+        self,
+        rgb: Pixels,
+        seen: Seen,
+        ordered: list[str] | None = None,
+        known: Showers | None = None,
     ) -> tuple[Pixels, Showers]:
         """Those `known` at each scale, or else those `ordered` at all, or else those found."""
         showers: Showers = set()
@@ -152,8 +161,10 @@ class Restorer:
             small = resize(rgb, height, width) if level else rgb
             if known is not None:
                 kinds = {kind for at, kind in known if at == level}
+            elif ordered is not None:
+                kinds = {*ordered} & {*PARTICLES}
             else:
-                kinds = self._particles_in(small) if ordered is None else {*ordered} & {*PARTICLES}
+                kinds = self._particles_in(small, seen)
             if kinds:
                 cleaned = self._clean(small, kinds)
                 rgb = (
@@ -162,16 +173,15 @@ class Restorer:
                 showers |= {(level, kind) for kind in kinds}
         return rgb, showers
 
-    def find_fog(self, rgb: Pixels, insist: bool = False) -> Fog | None:
-        thumbnail = to_batch([view := self._thumbnail(rgb)])
-        featureless = thumbnail.std(axis=(2, 3)).max() < LEAST_CONTRAST
+    def find_fog(self, rgb: Pixels, seen: Seen, insist: bool = False) -> Fog | None:
+        featureless = contrast(view := self._thumbnail(rgb)) < LEAST_CONTRAST
         if not insist and (featureless or min(rgb.shape[:2]) < SMALLEST_JUDGED_PX):
             return None
-        presence, transmission, airlight, linearity = self._scout(thumbnail)
-        odds = math.inf if insist else _log_odds(presence[0, -1])
+        ((presence, transmission, airlight, linearity),) = self._look([view], seen)
+        odds = math.inf if insist else _log_odds(presence[-1])
         if abs(odds) < FOG_IN_DOUBT:
             odds += _log_odds(self._hint(view, "fog"))
-        fog = Fog(transmission[0, 0], from_planes(airlight[0]), linearity.item())
+        fog = Fog(transmission[0], from_planes(airlight), linearity.item())
         return fog if odds >= 0 else None
 
     @staticmethod
@@ -185,11 +195,19 @@ class Restorer:
         conditions = self._estimator()(view).conditions
         return max(conditions[name].probability for name in FAMILIES[family])
 
-    def _particles_in(self, rgb: Pixels) -> set[str]:
+    def _look(self, views: list[Pixels], seen: Seen) -> list[tuple[Pixels, ...]]:
+        """Each view once: a small picture is its own crop, and a dry one is judged for fog too."""
+        keys = [view.tobytes() for view in views]
+        if new := {key: view for key, view in zip(keys, views, strict=True) if key not in seen}:
+            answers = zip(*self._scout(to_batch(list(new.values()))), strict=True)
+            seen.update(zip(new, answers, strict=True))
+        return [seen[key] for key in keys]
+
+    def _particles_in(self, rgb: Pixels, seen: Seen) -> set[str]:
         if min(rgb.shape[:2]) < SMALLEST_JUDGED_PX:
             return set()
         views = self._views(rgb)
-        chances = self._scout(to_batch(views))[0][:, : len(PARTICLES)]
+        chances = np.array([presence[: len(PARTICLES)] for presence, *_ in self._look(views, seen)])
         # Driven snow looks like rain: first decide that something falls, and then what.
         falling = np.sort(chances.max(1))
         # Flakes show only against what is dark, so two views that are sure are enough too.

@@ -33,6 +33,7 @@ class Segmenter:
     def load(
         cls, model: ModelName = DEFAULT, device: Device = "auto", threads: int | None = None
     ) -> Self:
+        """A shipped model's name, or a file."""
         return cls(Model(model, "segment", device, threads))
 
     def segment(self, image: Source) -> Pixels:
@@ -43,11 +44,12 @@ class Segmenter:
         (scores,) = self._view(to_batch([view]))[0]
         shrink = min(1, (SMOOTH_PIXELS / (height * width)) ** 0.5)
         size = max(1, round(width * shrink)), max(1, round(height * shrink))
-        best, classes = cv2.resize(scores[0], size), np.zeros(size[::-1], np.uint8)
-        for number in range(1, len(scores)):  # one at a time, so that memory stays flat
+        winners = np.flatnonzero((scores == scores.max(0)).any((1, 2))).tolist()
+        best, classes = np.full(size[::-1], -np.inf, np.float32), np.zeros(size[::-1], np.uint8)
+        for number in winners:  # one at a time, so that memory stays flat
             plane = cv2.resize(scores[number], size)
-            np.putmask(classes, plane > best, number)
-            np.maximum(best, plane, out=best)
+            cv2.max(classes, cv2.compare(plane, best, cv2.CMP_GT) & np.uint8(number), classes)
+            cv2.max(best, plane, best)
         return resize_classes(classes, height, width)
 
     __call__ = segment

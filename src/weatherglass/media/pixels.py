@@ -79,10 +79,14 @@ def blend(old: Pixels, new: Pixels, share: float) -> Pixels:
     return cv2.addWeighted(new, share, old, 1 - share, 0)
 
 
+def contrast(pixels: Pixels) -> float:
+    """The standard deviation of the channel that varies most, as a share of white."""
+    return float(cv2.meanStdDev(pixels)[1].max()) / full_scale(pixels.dtype)
+
+
 def is_blank(pixels: Pixels) -> bool:
     """Whether it is one colour all over, give or take noise."""
-    spread_of_channels = cv2.meanStdDev(resize(pixels, 32, 32))[1]
-    return bool(spread_of_channels.max() < BLANK_CONTRAST * full_scale(pixels.dtype))
+    return contrast(resize(pixels, 32, 32)) < BLANK_CONTRAST
 
 
 def is_neutral(rgb: Pixels) -> bool:

@@ -19,6 +19,8 @@ LIMITS = {
 
 @dataclass(frozen=True)
 class Settings:
+    """The camera and the air, where they are not to follow from the weather."""
+
     visibility_m: float | None = None  # in place of what the conditions give
     wind_m_s: float | None = None  # to the right; by default the seed picks a breeze
     exposure_s: float = 1 / 60

@@ -10,7 +10,7 @@ import numpy as np
 from weatherglass.conditions import REMOVABLE
 from weatherglass.errors import check_strength
 from weatherglass.inference.hysteresis import Switch
-from weatherglass.inference.restorer import AUTO, Fog, Remove, Restorer, Showers, parse_remove
+from weatherglass.inference.restorer import AUTO, Fog, Remove, Restorer, Seen, Showers, parse_remove
 from weatherglass.media.pixels import Pixels, blend, resize
 from weatherglass.video.neighbours import Cleaned, fuse
 from weatherglass.video.steadiness import Moment, moments
@@ -45,6 +45,7 @@ class Step:
     is_judged: bool
     cleaned: Cleaned
     amount: float  # of the particles' removal
+    seen: Seen
 
 
 class ClipRestorer:
@@ -70,19 +71,24 @@ class ClipRestorer:
         verdicts: dict[tuple[int, str], Verdict] = {}
         shot, judged_at = 0, 0.0
         for moment in frames:
-            rgb, found = moment.rgb, None
+            rgb, found, seen = moment.rgb, None, Seen()
             if is_judged := moment.is_cut or moment.time >= judged_at + JUDGE_EVERY_S:
-                rgb, found = self._restorer.remove_particles(moment.rgb, self._ordered)
+                rgb, found = self._restorer.remove_particles(moment.rgb, seen, self._ordered)
                 for shower in {*found, *verdicts}:
                     verdicts.setdefault(shower, Verdict()).vote(shower in found, moment)
                 shot, judged_at = shot + moment.is_cut, moment.time
             amounts = {shower: verdict.fade(moment) for shower, verdict in verdicts.items()}
             showers: Showers = {shower for shower, amount in amounts.items() if amount}
             if showers != found:
-                rgb, _ = self._restorer.remove_particles(moment.rgb, known=showers)
+                rgb, _ = self._restorer.remove_particles(moment.rgb, seen, known=showers)
             self._removed |= {kind for _, kind in showers}
             yield Step(
-                moment, shot, is_judged, Cleaned(moment.rgb, rgb), max(amounts.values(), default=0)
+                moment,
+                shot,
+                is_judged,
+                Cleaned(moment.rgb, rgb),
+                max(amounts.values(), default=0),
+                seen,
             )
 
     def _defog(self, shot: Iterator[tuple[Step, Pixels]]) -> Iterator[tuple[Step, Pixels]]:
@@ -91,9 +97,9 @@ class ClipRestorer:
             if self._ordered is not None:
                 verdict.vote("fog" in self._ordered, step.moment)
             elif step.is_judged:
-                verdict.vote(self._restorer.find_fog(rgb) is not None, step.moment)
+                verdict.vote(self._restorer.find_fog(rgb, step.seen) is not None, step.moment)
             amount = verdict.fade(step.moment)
-            fog = self._restorer.find_fog(rgb, insist=True) if amount else None
+            fog = self._restorer.find_fog(rgb, step.seen, insist=True) if amount else None
             steady = _steadied(steady, fog, step.moment) if steady and fog else fog
             if steady:
                 self._removed.add("fog")

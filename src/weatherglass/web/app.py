@@ -20,7 +20,8 @@ from starlette.requests import ClientDisconnect
 from weatherglass.errors import PictureError, TooLargeError, WeatherglassError, describe
 from weatherglass.inference.estimator import Estimator
 from weatherglass.inference.restorer import Restorer
-from weatherglass.media.encoding import encode, encode_edit
+from weatherglass.inference.segmenter import Segmenter
+from weatherglass.media.encoding import encode, encode_edit, encode_indices
 from weatherglass.media.pictures import Picture, read
 from weatherglass.media.sheets import before_and_after
 from weatherglass.media.suffixes import SUFFIXES, format_of
@@ -28,7 +29,13 @@ from weatherglass.rendering.parsing import parse_settings, parse_weather
 from weatherglass.rendering.pictures import render_picture
 from weatherglass.rendering.sample import stormy_sample
 from weatherglass.web.guard import Guard, refusal
-from weatherglass.web.options import EditOptions, EstimateOptions, RenderOptions, RestoreOptions
+from weatherglass.web.options import (
+    EditOptions,
+    EstimateOptions,
+    RenderOptions,
+    RestoreOptions,
+    SegmentOptions,
+)
 
 WORKERS = 2  # one decodes or encodes while the other is in the network
 MOST_FIELDS = 16
@@ -41,7 +48,9 @@ A_PICTURE: dict[int | str, dict] = {
 Options = TypeVar("Options", bound=EstimateOptions)
 
 
-def make_app(estimator: Estimator, restorer: Restorer, token: str = "", host: str = "") -> FastAPI:
+def make_app(
+    estimator: Estimator, restorer: Restorer, segmenter: Segmenter, token: str = "", host: str = ""
+) -> FastAPI:
     # FastAPI's own documentation pages load scripts from elsewhere.
     app = FastAPI(
         title="weatherglass", version=version("weatherglass"), docs_url=None, redoc_url=None
@@ -120,6 +129,19 @@ def make_app(estimator: Estimator, restorer: Restorer, token: str = "", host: st
             return _picture(name, data, original, result, options)
 
         return await answer(request, RenderOptions, work)
+
+    @post_picture("/api/segment", openapi_extra=SegmentOptions.request_body())
+    async def segment(request: Request) -> Response:
+        """A street scene's class map, as a grey PNG."""
+
+        def work(name: str, data: bytes, options: SegmentOptions) -> Response:
+            classes = segmenter(rgb := read(data).rgb)
+            if not options.overlay:
+                return Response(encode_indices(classes), media_type="image/png")
+            tinted = Picture(segmenter.overlay(rgb, classes))
+            return Response(encode(tinted, "JPEG"), media_type="image/jpeg")
+
+        return await answer(request, SegmentOptions, work)
 
     @app.get("/sample.jpg", include_in_schema=False)
     def sample() -> Response:

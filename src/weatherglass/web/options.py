@@ -24,6 +24,10 @@ class EstimateOptions(BaseModel):
         }
 
 
+class SegmentOptions(EstimateOptions):
+    overlay: bool = Field(False, description="The tinted picture, in place of the class map.")
+
+
 class EditOptions(EstimateOptions):
     format: str = Field("", description="png, jpg, webp... By default, the upload's own.")
     strip_metadata: bool = False
