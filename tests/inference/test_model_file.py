@@ -38,7 +38,7 @@ def test_foreign_models_say_so(tmp_path, metadata, message):
 
 
 def test_shipped_models_are_small_carded_and_free_of_paths():
-    files = [locate(name, task) for task, names in SHIPPED.items() for name in names]
+    files = {locate(name, task) for task, names in SHIPPED.items() for name in names}
     assert sum(file.stat().st_size for file in files) <= 30e6
     for file in files:
         assert file.stat().st_size <= 15e6

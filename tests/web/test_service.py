@@ -175,5 +175,11 @@ def test_each_client_gets_its_own_result(client, scene):
 def test_openapi_describes_each_route_s_fields(client):
     paths = client.get("/openapi.json").json()["paths"]
     form = paths["/api/render"]["post"]["requestBody"]["content"]["multipart/form-data"]["schema"]
-    assert set(paths) == {"/healthz", "/api/estimate", "/api/restore", "/api/render"}
+    assert set(paths) == {
+        "/healthz",
+        "/api/estimate",
+        "/api/restore",
+        "/api/render",
+        "/api/segment",
+    }
     assert form["required"] == ["image", "weather"]

@@ -135,13 +135,11 @@ def _decode(file: IO[bytes], least_side: int | None) -> Picture:
         image.draft(None, (least_side, least_side))
     bits, coding = hidden_bits(image, head), _coding(image, head)
     stored = str(image.tile[0].args) if image.format == "PNG" else ""  # gone once it is loaded
-    if stored in ("L;2", "L;4") and "transparency" in image.info:  # Pillow widens only the pixels
-        image.info["transparency"] *= 255 // (2 ** int(stored[-1]) - 1)
     picture = replace(_from_image(image), coding=coding)
     if not bits:
         return picture
     whole = _from_array(read_deep(image, file, bits))
-    grey, coding = picture.grey or stored.startswith("LA"), coding | {"bits": bits}
+    grey, coding = picture.grey or "LA;" in stored, coding | {"bits": bits}
     return replace(picture, rgb=whole.rgb, alpha=whole.alpha, grey=grey, coding=coding)
 
 
