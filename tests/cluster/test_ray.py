@@ -56,7 +56,7 @@ def test_a_local_ray_keeps_to_loopback_and_matches_a_local_run(run, save, scene,
                 if member.name() == "gcs_server":
                     settings |= member.environ().items()
         messages = process.communicate()[1]
-    assert (process.returncode, messages) == (0, "6 written, 0 skipped, 0 failed\n")
+    assert (process.returncode, messages.splitlines()[-1]) == (0, "6 written, 0 skipped, 0 failed")
     assert json.loads(first)["path"] == os.path.join("in", "0.png")  # noqa: PTH118
     assert {ip.removeprefix("::ffff:") for ip in heard} == {"127.0.0.1"}
     assert ("RAY_USAGE_STATS_ENABLED", "0") in settings

@@ -19,6 +19,12 @@ def test_folders_give_pictures_only_and_survive_a_link_loop(tree):
     assert list(find_inputs([tree]).values()) == [Path("a.jpg"), Path("a.png"), Path("sub/B.JPG")]
 
 
+def test_too_many_inputs_are_refused(tree, monkeypatch):
+    monkeypatch.setattr("weatherglass.media.jobs.MOST_INPUTS", 2)
+    with pytest.raises(ValueError, match="over 2 inputs"):
+        find_inputs([tree])
+
+
 def test_an_output_folder_inside_the_input_is_no_input(tree):
     assert [job.source.name for job in plan_outputs([tree], tree / "sub")] == ["a.jpg", "a.png"]
 

@@ -56,7 +56,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app = _app(sys.argv[1:])
-        if sys.argv[1:2] == ["estimate"] and any(map(os.path.isfile, sys.argv[2:3])):
+        plain = not {"--model", "--device", "--threads"} & {*sys.argv}
+        if sys.argv[1:2] == ["estimate"] and plain and any(map(os.path.isfile, sys.argv[2:3])):
             import_module(f"{__name__}.estimate").default_estimator()
         gc.freeze()  # what is imported by now need not be searched again, as it would at the exit
         app(prog_name="weatherglass")

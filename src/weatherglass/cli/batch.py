@@ -37,7 +37,9 @@ def hire(
         return Crew.fitting(count, device, threads, most)
     from weatherglass.cluster.ray_crew import RayCrew
 
-    return RayCrew(2 * most if device == "cuda" else LEAST_AT_ONCE, device, threads or 1, address)
+    if device == "cuda":
+        return RayCrew(2 * most, device, threads or 1, address)
+    return RayCrew(LEAST_AT_ONCE, "cpu", threads or 1, address)
 
 
 def each(
@@ -82,6 +84,7 @@ def write_all(
     left = [job for job in jobs if overwrite or not job.done]
     for job in [job for job in jobs if job.done and not overwrite][:NAMED_SKIPS]:
         tell(f"skipped {job.source}: {job.output} exists (--overwrite replaces it)")
+    sweep_drafts(job.output for job in jobs)
     failures, slow = Failures(as_json), any(is_video(job.source) for job in left)
     for job, facts in each(work, left, activity, crew, slow):
         if isinstance(facts, PictureError):
@@ -95,7 +98,7 @@ def write_all(
         else:
             note = f": removed {', '.join(facts.get('removed', ())) or 'nothing'}"
             print(printable(f"{job.source} -> {job.output}{note * ('removed' in facts)}"))
-    sweep_drafts(job.output for job in jobs)
+    sweep_drafts(job.output for job in left)  # of any worker that was killed meanwhile
     if len(jobs) > 1:
         written, skipped = len(left) - failures.count, len(jobs) - len(left)
         tell(f"{written} written, {skipped} skipped, {failures.count} failed")

@@ -48,10 +48,11 @@ def connected(address: str | None) -> Iterator[Any]:
         raise WeatherglassError(
             f"cannot reach Ray: {str(error).strip().splitlines()[0]}"
         ) from error
-    with redirect_stdout(_Results(sys.stdout)):
-        try:
+    try:
+        with redirect_stdout(_Results(sys.stdout)):
             yield ray
-        finally:
+    finally:
+        with redirect_stdout(sys.stderr):
             ray.shutdown()
 
 

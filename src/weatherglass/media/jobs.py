@@ -10,6 +10,8 @@ from weatherglass.media.files import IS_AN_INPUT, identity, pictures_in
 from weatherglass.media.places import Place, existing, within
 from weatherglass.media.suffixes import MEDIA, VIDEO_SUFFIXES, format_of, is_video
 
+MOST_INPUTS = 10_000_000  # of one command, which holds all of their names
+
 
 @dataclass(frozen=True, slots=True)
 class Job:
@@ -31,6 +33,8 @@ def find_inputs(paths: Sequence[Place], passing_over: Place | None = None) -> di
             top = PurePath(path.resolve().name if len(paths) > 1 else "")
             for file in pictures_in(path, passing_over, MEDIA):
                 found.setdefault(file, top / within(file, path))
+                if len(found) > MOST_INPUTS:
+                    raise WeatherglassError(f"over {MOST_INPUTS:,} inputs: give a part at a time")
         else:
             found.setdefault(path, PurePath(path.name))
     if not found:
