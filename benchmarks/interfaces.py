@@ -20,7 +20,7 @@ from weatherglass.training.weights import build
 from weatherglass.video import verbs
 
 CLIP_FRAMES, TIMED_SIDE = 50, 256
-BRIEF_S = 1  # anything quicker is repeated, and the best time counts
+BRIEF_S = 2  # anything quicker is repeated, and the best time counts
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def _verbs(out: Path) -> dict[str, Verb]:
 
 def _time(call: Callable[[], object], least: int = 1) -> float:
     first = best(call, least)
-    return min(first, best(call, 8)) if first < BRIEF_S / 2 else first
+    return min(first, best(call, min(8, int(2 * BRIEF_S / first)))) if first < BRIEF_S else first
 
 
 def _measure(name: str, verb: Verb, case: Case, client: httpx.Client) -> None:

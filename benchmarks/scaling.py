@@ -15,12 +15,12 @@ from weatherglass.media.pixels import Pixels
 
 # The verb, the size, how many, and whether it is raining.
 FOLDERS = (
-    ("estimate", "720p", 1500, True),
-    ("estimate", "12 MP", 200, True),
-    ("restore", "720p", 48, True),
-    ("restore", "720p", 500, False),
-    ("restore", "12 MP", 16, True),
-    ("render", "720p", 150, False),
+    ("estimate", "720p", 3000, True),
+    ("estimate", "12 MP", 300, True),
+    ("restore", "720p", 120, True),
+    ("restore", "720p", 1500, False),
+    ("restore", "12 MP", 40, True),
+    ("render", "720p", 300, False),
 )
 OPTIONS = {"estimate": ["--json"], "restore": [], "render": ["--weather=rain=0.6"]}
 

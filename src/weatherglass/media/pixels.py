@@ -44,7 +44,7 @@ def to_type(pixels: Pixels, dtype: DTypeLike) -> Pixels:
 def resize(pixels: Pixels, height: int, width: int) -> Pixels:
     """Average when shrinking, so that fine detail does not alias; interpolate when growing."""
     # OpenCV averages by exactly two several times faster than by any other factor.
-    while pixels.shape[0] >= 4 * height and pixels.shape[1] >= 4 * width:
+    while pixels.shape[0] > 3 * height and pixels.shape[1] > 3 * width:
         rows, columns = pixels.shape[0] // 2, pixels.shape[1] // 2
         even = pixels[: 2 * rows, : 2 * columns]
         pixels = cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA)

@@ -26,7 +26,8 @@ class Geometry:
 
     @property
     def distance_m(self) -> Pixels:
-        return self.land_m + self.sky**3 * (SKY_M - self.land_m)
+        # numpy squares quickly, and takes other powers slowly.
+        return self.land_m + self.sky**2 * self.sky * (SKY_M - self.land_m)
 
 
 def survey(scene: Pixels, depth: Pixels | None = None, sky: Pixels | None = None) -> Geometry:

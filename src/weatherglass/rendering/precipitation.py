@@ -13,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from weatherglass.media.pixels import Pixels, spread
-from weatherglass.rendering.fields import ramp, smooth_noise
+from weatherglass.rendering.fields import coloured, ramp, smooth_noise
 from weatherglass.rendering.particles import Layer, draw
 
 SLABS_M = (3.2, 1.6, 0.8, 0.4)  # far to near; each reaches a factor of root two either way
@@ -121,15 +121,20 @@ def fall(
     if not any(falling):
         return scene
     gusts = (1 + GUSTINESS * smooth_noise(height, width, 3, rng)).clip(min=0)
-    # What is left of the scene's light, and the light of rain and of snow.
-    shares = np.zeros((3, height, width), np.float32)
-    shares[0] = 1
+    left = np.ones_like(gusts)  # of the scene's light
+    lights: dict[bool, Pixels] = {}  # of drops, and of flakes
     for slab_m in SLABS_M:
         seen = gusts if distance_m is None else gusts * ramp(distance_m, 0.7 * slab_m, 1.4 * slab_m)
         for particles, stream in compress(zip(kinds, rng.spawn(len(kinds)), strict=True), falling):
-            layer = layer_of(particles, slab_m, shot, focal_px)
-            opacity = np.minimum(draw(layer, height, width, stream) * seen, 1)
-            shares *= 1 - (1 if particles.frozen else DROP_OCCLUSION) * opacity
-            shares[1 + particles.frozen] += opacity
-    light = cv2.transform(cv2.merge(list(shares[1:])), np.array([DROP_COLOUR, FLAKE_COLOUR]).T)
-    return np.minimum(scene * spread(shares[0]) + light, 1)
+            opacity = draw(layer_of(particles, slab_m, shot, focal_px), height, width, stream)
+            opacity *= seen
+            cv2.threshold(opacity, 1, 1, cv2.THRESH_TRUNC, opacity)
+            through = 1 - (opacity if particles.frozen else DROP_OCCLUSION * opacity)
+            for plane in (left, *lights.values()):
+                plane *= through
+            if lights.setdefault(particles.frozen, opacity) is not opacity:
+                lights[particles.frozen] += opacity
+    scene = scene * spread(left)
+    for frozen, light in lights.items():
+        scene += coloured(light, FLAKE_COLOUR if frozen else DROP_COLOUR)
+    return cv2.threshold(scene, 1, 1, cv2.THRESH_TRUNC, scene)[1]

@@ -86,5 +86,5 @@ def _clouds(blue: Pixels, sky: Sky, lowness: Pixels, sideways: Pixels, rng: Gene
 def replace_sky(scene: Pixels, mask: Pixels, new: Pixels) -> Pixels:
     """A pixel on the skyline loses the old sky's share of its light, so no fringe is left."""
     share = spread(mask)
-    land = (scene - share * local_mean(scene, mask**4, 0.02)).clip(min=0)
+    land = (scene - share * local_mean(scene, (mask**2) ** 2, 0.02)).clip(min=0)
     return (np.minimum(land, 1 - share) * (3 - 3 * share).clip(max=1) + share * new).clip(max=1)
