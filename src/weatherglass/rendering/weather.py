@@ -15,7 +15,7 @@ from weatherglass.rendering.geometry import Geometry, survey
 from weatherglass.rendering.looks import SKIES, Look, combined
 from weatherglass.rendering.settings import Settings
 
-VERSION = 1  # raised whenever the same seed would give another picture
+VERSION = 2  # raised whenever the same seed would give another picture
 NEW_SKY_FROM = 0.5  # the summed strength at which none of the photo's own sky is left
 OWN_SKY = (*FAMILIES["sunny"], *FAMILIES["cloudy"])  # what any dry photo may already show
 SKY_CANVAS_SIDE = 1024
