@@ -67,6 +67,7 @@ def test_a_killed_command_resumes_exactly_with_other_workers(recipes, tmp_path):
             "--threads=1",
             "--set=steps=60",
             "--set=mirror_echo=true",
+            "--set=bfloat16=true",
             *more,
         ]
 

@@ -39,7 +39,7 @@ def train(
     fast_math = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
     accelerator = Accelerator(
         cpu=not on_gpu,
-        mixed_precision="bf16" if fast_math else "no",
+        mixed_precision="bf16" if fast_math or recipe.bfloat16 else "no",
         # An ablation, or a library's encoder, may hold layers that no loss reaches.
         kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
     )

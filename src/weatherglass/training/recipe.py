@@ -60,6 +60,7 @@ class Recipe(BaseModel):
     minutes: float | None = Field(default=None, gt=0)
     batch_size: int = Field(default=16, gt=1)
     mirror_echo: bool = False  # train on each batch twice, the second time mirrored
+    bfloat16: bool = False  # also on a CPU
     crop_side: int = Field(default=96, ge=16)
     augment: Literal["camera", "mirror", "none", "randaugment", "weather"] = "camera"
     loss: str = ""  # the task's first
