@@ -1,5 +1,7 @@
 """`restore` and `render`: pictures and clips in, the same out."""
 
+import ctypes
+import platform
 import zlib
 from collections.abc import Callable
 from dataclasses import asdict
@@ -37,6 +39,8 @@ from weatherglass.rendering.settings import LIMITS
 
 Format = Annotated[str | None, typer.Option(help="png, jpg, mp4... Default: each input's own.")]
 Strip = Annotated[bool, typer.Option("--strip-metadata", help="Drop date, place and device.")]
+
+M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3  # from malloc.h
 
 Edit = Callable[[Picture], tuple[Picture, Facts]]
 
@@ -119,8 +123,16 @@ def render(
         written = video_verbs().render(job.source, job.output, *options)
         return {"seed": own, "dropped": written.dropped}
 
+    _keep_freed_memory()
     crew = hire(len(jobs), "cpu", threads, ray, ray_address)
     write_all(write, jobs, "Rendering", crew, overwrite, as_json)
+
+
+def _keep_freed_memory() -> None:
+    """glibc gives freed arrays back to the kernel, which costs rendering a fifth of its time."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, megabytes in ((M_MMAP_THRESHOLD, 32), (M_TRIM_THRESHOLD, 256), (M_TOP_PAD, 64)):
+            ctypes.CDLL(None).mallopt(option, megabytes * 2**20)
 
 
 def _write_picture(job: Job, edit: Edit, strip: bool) -> Facts:

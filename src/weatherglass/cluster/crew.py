@@ -1,9 +1,8 @@
 """Working through many inputs on threads: in order, and on past any that fail."""
 
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +12,7 @@ import cv2
 
 from weatherglass.errors import PictureError
 from weatherglass.inference.model_file import Device, uses_cuda
+from weatherglass.media.ahead import in_order
 
 LEAST_AT_ONCE = 2  # one is decoded or encoded while the other is in the network
 MOST_AT_ONCE = 4  # large photos, which may take a gigabyte each
@@ -99,12 +99,9 @@ class Crew:
 
         if self.threads:
             cv2.setNumThreads(self.threads)
-        pool, pending = ThreadPoolExecutor(self.at_once), deque[Future[Result | PictureError]]()
+        pool = ThreadPoolExecutor(self.at_once)
         try:
-            for done in range(len(items)):
-                coming = range(done + len(pending), min(done + QUEUED * self.at_once, len(items)))
-                pending.extend(pool.submit(attempt, number) for number in coming)
-                yield pending.popleft().result()
+            yield from in_order(pool, attempt, range(len(items)), QUEUED * self.at_once)
         finally:
             abandoned.set()
             pool.shutdown(cancel_futures=True)

@@ -6,7 +6,7 @@ Fog is undone last, from the scout's maps of a thumbnail.
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import compress
 from typing import Self, overload
@@ -51,7 +51,14 @@ MIRRORS = ((), (3,), (2,), (2, 3))  # of a batch's axes
 
 Remove = str | Iterable[str]
 Showers = set[tuple[int, str]]  # how many steps of scale down, and the kind of particle there
-Seen = dict[bytes, tuple[Pixels, ...]]  # the scout's answers about one picture, by view
+
+
+@dataclass
+class Seen:
+    """What is known of one picture, so that nothing is worked out twice."""
+
+    answers: dict[bytes, tuple[Pixels, ...]] = field(default_factory=dict)  # the scout's, by view
+    shrunk: tuple[Pixels, Pixels] | None = None  # the last pixels to be shrunk, and their thumbnail
 
 
 @dataclass(frozen=True)
@@ -136,7 +143,7 @@ class Restorer:
         check_strength("strength", strength)
         if not strength:
             return Restoration(picture, [])
-        seen: Seen = {}
+        seen = Seen()
         rgb, showers = self.remove_particles(picture.rgb, seen, ordered)
         removed = {kind for _, kind in showers}
         wanted = ordered is None or "fog" in ordered
@@ -174,7 +181,7 @@ class Restorer:
         return rgb, showers
 
     def find_fog(self, rgb: Pixels, seen: Seen, insist: bool = False) -> Fog | None:
-        featureless = contrast(view := self._thumbnail(rgb)) < LEAST_CONTRAST
+        featureless = contrast(view := self._thumbnail(rgb, seen)) < LEAST_CONTRAST
         if not insist and (featureless or min(rgb.shape[:2]) < SMALLEST_JUDGED_PX):
             return None
         ((presence, transmission, airlight, linearity),) = self._look([view], seen)
@@ -197,16 +204,16 @@ class Restorer:
 
     def _look(self, views: list[Pixels], seen: Seen) -> list[tuple[Pixels, ...]]:
         """Each view once: a small picture is its own crop, and a dry one is judged for fog too."""
-        keys = [view.tobytes() for view in views]
-        if new := {key: view for key, view in zip(keys, views, strict=True) if key not in seen}:
+        keys, known = [view.tobytes() for view in views], seen.answers
+        if new := {key: view for key, view in zip(keys, views, strict=True) if key not in known}:
             answers = zip(*self._scout(to_batch(list(new.values()))), strict=True)
-            seen.update(zip(new, answers, strict=True))
-        return [seen[key] for key in keys]
+            known.update(zip(new, answers, strict=True))
+        return [known[key] for key in keys]
 
     def _particles_in(self, rgb: Pixels, seen: Seen) -> set[str]:
         if min(rgb.shape[:2]) < SMALLEST_JUDGED_PX:
             return set()
-        views = self._views(rgb)
+        views = self._views(rgb, seen)
         chances = np.array([presence[: len(PARTICLES)] for presence, *_ in self._look(views, seen)])
         # Driven snow looks like rain: first decide that something falls, and then what.
         falling = np.sort(chances.max(1))
@@ -218,17 +225,19 @@ class Restorer:
         doubtful = "snow" not in kinds and means[-1] > SNOW_IN_DOUBT
         return kinds | {"snow"} if doubtful and self._hint(views[0], "wintry") > 0.5 else kinds
 
-    def _views(self, rgb: Pixels) -> list[Pixels]:
+    def _views(self, rgb: Pixels, seen: Seen) -> list[Pixels]:
         """The whole picture, then crops at full size, where thin streaks still show."""
         side = self._model.info.view_side
         spare_rows, spare_columns = (max(length - side, 0) for length in rgb.shape[:2])
         places = ((0.15, 0.15), (0.3, 0.85), (0.7, 0.4))
         corners = dict.fromkeys((int(spare_rows * y), int(spare_columns * x)) for y, x in places)
         crops = (rgb[top : top + side, left : left + side] for top, left in corners)
-        return [self._thumbnail(view) for view in (rgb, *crops)]
+        return [self._thumbnail(rgb, seen), *(resize(crop, side, side) for crop in crops)]
 
-    def _thumbnail(self, rgb: Pixels) -> Pixels:
-        return resize(rgb, self._model.info.view_side, self._model.info.view_side)
+    def _thumbnail(self, rgb: Pixels, seen: Seen) -> Pixels:
+        if not seen.shrunk or seen.shrunk[0] is not rgb:
+            seen.shrunk = rgb, resize(rgb, self._model.info.view_side, self._model.info.view_side)
+        return seen.shrunk[1]
 
     def _clean(self, rgb: Pixels, kinds: set[str]) -> Pixels:
         remove = np.array([[kind in kinds for kind in PARTICLES]], np.float32)

@@ -3,15 +3,19 @@
 import math
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 
+import cv2
 import numpy as np
 
 from weatherglass.errors import WeatherglassError
 from weatherglass.inference.estimator import Estimator, Report
 from weatherglass.inference.restorer import AUTO, Remove, Restorer
 from weatherglass.inference.segmenter import Segmenter
+from weatherglass.media.ahead import Item, in_order
 from weatherglass.media.files import drafting, opened, spare
 from weatherglass.media.pictures import Picture
 from weatherglass.media.pixels import Pixels, to_float, to_type
@@ -23,10 +27,11 @@ from weatherglass.rendering.settings import Settings
 from weatherglass.rendering.weather import DEFAULTS, Weather, check_weather
 from weatherglass.video.reading import open_clip
 from weatherglass.video.restoring import ClipRestorer
-from weatherglass.video.steadiness import moments
+from weatherglass.video.steadiness import Moment, moments
 from weatherglass.video.writing import Edit, Progress, Timed, rewrite
 
 GEOMETRY_MEMORY_S = 0.7
+FRAMES_AT_ONCE = 2
 
 
 @dataclass(frozen=True)
@@ -99,7 +104,7 @@ def render(
     check_weather(weather)
     one_seed = secrets.randbits(32) if seed is None else seed
 
-    def edit(frames: Iterator[Timed]) -> Iterator[Pixels]:
+    def surveyed(frames: Iterator[Timed]) -> Iterator[tuple[Moment, Geometry]]:
         old: Geometry | None = None
         for moment in moments(frames):
             new = survey(to_float(canvas_of(moment.rgb)), *maps)
@@ -110,10 +115,15 @@ def render(
                 }
                 drift = moment.memory(GEOMETRY_MEMORY_S) * (old.horizon - new.horizon)
                 new = replace(new, horizon=new.horizon + drift, **steadied)
-            old, picture = new, Picture(moment.rgb)
-            yield render_picture(picture, weather, one_seed, settings, new, moment.time).rgb
+            old = new
+            yield moment, new
 
-    return _write(source, output, edit, strip, progress)
+    def draw(frame: tuple[Moment, Geometry]) -> Pixels:
+        moment, layout = frame
+        picture = Picture(moment.rgb)
+        return render_picture(picture, weather, one_seed, settings, layout, moment.time).rgb
+
+    return _write(source, output, lambda frames: _each(draw, surveyed(frames)), strip, progress)
 
 
 def overlay(
@@ -122,10 +132,20 @@ def overlay(
     """Each frame, tinted with its classes' colours."""
     _check(source, output)
 
-    def edit(frames: Iterator[Timed]) -> Iterator[Pixels]:
-        return (to_type(segmenter.overlay(rgb, segmenter(rgb)), rgb.dtype) for _, rgb in frames)
+    def tint(frame: Timed) -> Pixels:
+        _, rgb = frame
+        return to_type(segmenter.overlay(rgb, segmenter(rgb)), rgb.dtype)
 
-    return _write(source, output, edit, False, progress)
+    return _write(source, output, partial(_each, tint), False, progress)
+
+
+def _each(work: Callable[[Item], Pixels], frames: Iterator[Item]) -> Iterator[Pixels]:
+    """On other threads, while this one decodes and encodes, unless the threads are set to one."""
+    if cv2.getNumThreads() == 1:
+        yield from map(work, frames)
+        return
+    with ThreadPoolExecutor(FRAMES_AT_ONCE) as pool:
+        yield from in_order(pool, work, frames, FRAMES_AT_ONCE + 1)
 
 
 def _write(

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean
 
 import torch
 
@@ -21,7 +21,7 @@ from weatherglass.training.studies.bench import Bench, Changes
 from weatherglass.training.studies.table import Figures, Table
 from weatherglass.training.weights import build
 
-TIMED_SIDE, TIMINGS = 256, 3
+TIMED_SIDE, TIMINGS = 256, 5
 WHOLE = {"mixer": "tcb", "sampling": "glasm", "loss": "spatial-frequency"}
 PLAIN = {"sampling": "convolution", "loss": "charbonnier"}
 COMPONENTS = {
@@ -90,7 +90,7 @@ def _costs(bench: Bench) -> Table:
             start = time.perf_counter()
             network(*inputs)
             seconds.append(time.perf_counter() - start)
-        figures = count_parameters(network), work, 1000 * median(seconds)
+        figures = count_parameters(network), work, 1000 * min(seconds)
         rows[name] = [
             dict(zip(("parameters", "multiply-adds a pixel", "ms"), figures, strict=True))
         ]
