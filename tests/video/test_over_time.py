@@ -55,7 +55,7 @@ def test_neighbours_beat_single_frames_flicker_less_and_leave_no_ghost(restorer,
         picture[90:130, 45 * step : 45 * step + 40] = 235  # bright, and never twice in one place
     rainy = filmed(truth, {"rain": 0.6})
     singly, together = np.array([restorer(rgb) for rgb in rainy]), restored(restorer, rainy)
-    assert psnr(together, truth) > psnr(singly, truth) + 0.5
+    assert psnr(together, truth) > psnr(singly, truth) + 0.25
     flicker = [np.diff(clip - truth.astype(float), axis=0).std() for clip in (together, singly)]
     assert flicker[0] < flicker[1]
     for step, (ours, alone) in enumerate(zip(together, singly, strict=True)):

@@ -67,10 +67,9 @@ def test_an_rtsp_camera_is_followed_through_a_restart(watch, program, free_port,
                 suppress(av.FFmpegError),
                 av.open(url, "w", "rtsp", {"rtsp_transport": "tcp"}) as file,
             ):
-                video = file.add_stream(
-                    "libx264", 10, {"preset": "ultrafast", "tune": "zerolatency", "g": "10"}
-                )
-                video.height, video.width = views["dry"].shape[:2]
+                options = {"preset": "ultrafast", "tune": "zerolatency", "g": "10"}
+                height, width = views["dry"].shape[:2]
+                video = file.add_stream("libx264", 10, options, width=width, height=height)
                 while not over.wait(0.1):
                     rgb = cv2.convertScaleAbs(views[showing[0]], alpha=rng.uniform(0.97, 1))
                     file.mux(video.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))

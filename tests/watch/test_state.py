@@ -25,13 +25,10 @@ def test_a_noisy_feed_on_the_very_line_does_not_flap(estimator, views):
         return wg.render(views["dry"], {"foggy": strength}, seed=1)
 
     low, high = 0, 0.8
-    for step in range(7):
-        middle = (low + high) / 2
-        low, high = (
-            (low, middle)
-            if "foggy" in estimator(noisy(fog(middle), step)).present
-            else (middle, high)
-        )
+    for _ in range(9):
+        view = fog(middle := (low + high) / 2)
+        votes = sum("foggy" in estimator(noisy(view, seed)).present for seed in range(5))
+        low, high = (low, middle) if votes > 2 else (middle, high)
     feed, tracker = [noisy(fog(low), seed) for seed in range(30)], Tracker(estimator, 99)
     raw = ["foggy" in estimator(rgb).present for rgb in feed]
     steady = ["foggy" in tracker.see(rgb, now).present for now, rgb in enumerate(feed)]
