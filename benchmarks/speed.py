@@ -1,6 +1,6 @@
 """Every verb through every interface, then folders against their floors, in one run.
 
-python benchmarks/speed.py [--files 5000]
+python benchmarks/speed.py [--files 5000] [--only interfaces|scaling]
 """
 
 import argparse

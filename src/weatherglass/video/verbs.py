@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
 
 import cv2
 import numpy as np
@@ -132,11 +131,10 @@ def overlay(
     """Each frame, tinted with its classes' colours."""
     _check(source, output)
 
-    def tint(frame: Timed) -> Pixels:
-        _, rgb = frame
-        return to_type(segmenter.overlay(rgb, segmenter(rgb)), rgb.dtype)
+    def edit(frames: Iterator[Timed]) -> Iterator[Pixels]:
+        return (to_type(segmenter.overlay(rgb, segmenter(rgb)), rgb.dtype) for _, rgb in frames)
 
-    return _write(source, output, partial(_each, tint), False, progress)
+    return _write(source, output, edit, False, progress)
 
 
 def _each(work: Callable[[Item], Pixels], frames: Iterator[Item]) -> Iterator[Pixels]:
