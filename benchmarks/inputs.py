@@ -48,7 +48,7 @@ def rainy_clip(count: int, root: Path) -> Path:
 
 
 def on_every_core(work: Callable[[Path], object], paths: Iterable[Path]) -> None:
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    with ThreadPoolExecutor(CORES) as pool:
         for _ in pool.map(lambda path: work(path) is None, paths):
             pass
 

@@ -173,15 +173,15 @@ def segment(
     segmenter = crew.load(Segmenter.load, model).here
     restorer = crew.load(Restorer.load, DEFAULT).here if restore else None
     scale = segmentation.Scale.between(found.classes, segmenter.classes)
-    shown = set(found.frames[:: -(-len(found.frames) // SHEET_PAIRS)] if report else ())
-    overlays: dict[Frame, list[tuple[str, Pixels]]] = {frame: [] for frame in found.frames}
+    shown = found.frames[:: -(-len(found.frames) // SHEET_PAIRS)] if report else []
+    overlays: dict[Frame, list[tuple[str, Pixels]]] = {frame: [] for frame in shown}
 
     def work(frame: Frame) -> list[tuple[str, Pixels]]:
         (rgb, truth), confusions = frame.read(scale.of_truth), []
         for weather, seen in segmentation.in_weathers(frame, rgb, render):
             classes = segmenter(restorer(seen) if restorer else seen)
             confusions.append((weather, scale.confusion(truth, classes)))
-            if frame in shown:
+            if frame in overlays:
                 overlays[frame].append((weather, segmenter.overlay(seen, classes)))
         return confusions
 
